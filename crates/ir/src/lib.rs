@@ -1,0 +1,17 @@
+//! Target-neutral SSA, close to LLVM IR, in flat arrays.
+//!
+//! It departs from LLVM where that makes later stages simpler: addresses are byte arithmetic, aggregates are flat
+//! lists of leaves, constants are values that belong to no block, and `select` conditions, wrap flags and fast-math
+//! flags are all that is left of the optimisation hints.
+
+mod diagnostic;
+mod function;
+mod inst;
+mod module;
+mod types;
+
+pub use diagnostic::*;
+pub use function::*;
+pub use inst::*;
+pub use module::*;
+pub use types::*;

@@ -1,0 +1,4 @@
+//! Targets.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Target {}

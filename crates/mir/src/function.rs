@@ -1,0 +1,133 @@
+//! Functions, blocks and calls.
+
+use std::ops::Range;
+
+use smallvec::SmallVec;
+use wavefold_isa::{Inst, Kind, Op, Operand};
+
+/// The bits of a `p_wait`.
+pub mod wait {
+    pub const VECTOR_LOADS: i32 = 1;
+    pub const VECTOR_STORES: i32 = 2;
+    pub const LDS: i32 = 4;
+    pub const SCALAR_LOADS: i32 = 8;
+}
+
+/// The scalar register with a callable function's frame address, as a lane's scratch offset. A kernel's frame is at 0.
+pub const FRAME_POINTER: u32 = 32;
+/// The scalar pair in which a callable function receives its return address.
+pub const RETURN_ADDRESS: u32 = 30;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Jump(u32),
+    /// `op` is an `s_cbranch_*` on SCC or EXEC. Neither target need be the next block.
+    Branch {
+        op: Op,
+        taken: u32,
+        otherwise: u32,
+    },
+    /// Ends the wave, or returns from a callable function with `Function::results`.
+    Return,
+}
+
+/// One dword, or a lane mask. The sources of a vector phi come from lane predecessors, and those of a scalar phi from
+/// wave predecessors. A source is anything that `p_copy` takes, or undefined.
+#[derive(Clone, Debug)]
+pub struct Phi {
+    pub def: Operand,
+    /// A run of `Function::phi_sources`.
+    pub sources: Range<u32>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Block {
+    /// A run of `Function::phis`.
+    pub phis: Range<u32>,
+    /// A run of `Function::insts`. The runs follow each other in layout order.
+    pub insts: Range<u32>,
+    pub exit: Exit,
+    pub lane_predecessors: SmallVec<[u32; 2]>,
+    pub is_wave_block: bool,
+    pub loop_depth: u16,
+}
+
+/// A value that a calling convention wants in a certain physical register.
+#[derive(Clone, Copy, Debug)]
+pub struct Pinned {
+    pub value: Operand,
+    pub register: Operand,
+}
+
+#[derive(Clone, Debug)]
+pub struct Call {
+    /// A function number of the module.
+    pub callee: u32,
+    pub arguments: Vec<Pinned>,
+    pub results: Vec<Pinned>,
+}
+
+/// Which precisions keep denormal numbers. IEEE mode and DX10 clamp are always on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FloatMode {
+    pub keeps_f32_denormals: bool,
+    pub keeps_f16_f64_denormals: bool,
+}
+
+impl Default for FloatMode {
+    fn default() -> Self {
+        Self { keeps_f32_denormals: true, keeps_f16_f64_denormals: true }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Function {
+    pub is_kernel: bool,
+    pub float_mode: FloatMode,
+    pub blocks: Vec<Block>,
+    pub insts: Vec<Inst>,
+    pub phis: Vec<Phi>,
+    /// A predecessor block, and the value that comes from it.
+    pub phi_sources: Vec<(u32, Operand)>,
+    /// The operands of each `p_tuple`: `control` of them, from index `imm` on.
+    pub lists: Vec<Operand>,
+    pub calls: Vec<Call>,
+    /// Defined on entry.
+    pub params: Vec<Pinned>,
+    /// Read by `Exit::Return`.
+    pub results: Vec<Pinned>,
+    /// For each virtual register, the bits that are known to be zero. Its length is the number of registers.
+    pub known_zero: Vec<u32>,
+    /// The bytes of scratch that each lane's stack objects take. Spills go above them.
+    pub frame_bytes: u32,
+}
+
+impl Function {
+    /// `kind` is `VirtualScalar` or `VirtualVector`.
+    #[inline]
+    pub fn new_register(&mut self, kind: Kind, dwords: u8) -> Operand {
+        let first = self.known_zero.len();
+        self.known_zero.resize(first + dwords as usize, 0);
+        Operand::new(kind, first as u32, dwords)
+    }
+
+    /// The operands of a `p_tuple`.
+    #[inline]
+    pub fn list(&self, inst: &Inst) -> &[Operand] {
+        &self.lists[inst.imm as usize..][..inst.control as usize]
+    }
+
+    /// Empties the function and keeps its buffers.
+    pub fn clear(&mut self) {
+        self.blocks.clear();
+        self.insts.clear();
+        self.phis.clear();
+        self.phi_sources.clear();
+        self.lists.clear();
+        self.calls.clear();
+        self.params.clear();
+        self.results.clear();
+        self.known_zero.clear();
+        self.frame_bytes = 0;
+    }
+}
