@@ -113,3 +113,9 @@ pub const fn dpp16_control(pattern: u32, row_mask: u32, bank_mask: u32, zero_fil
 pub const fn matrix_control(cbsz: u32, abid: u32, blgp: u32) -> u32 {
     cbsz | abid << 3 | blgp << 8
 }
+
+/// The `control` word of a memory instruction on gfx12. The scopes are 0 compute unit, 1 shader engine, 2 device and
+/// 3 system. An atomic's hint leaves out the bit for a returned value, which its result operand implies.
+pub const fn cache_control(temporal_hint: u32, scope: u32) -> u32 {
+    temporal_hint | scope << 3
+}

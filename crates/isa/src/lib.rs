@@ -1,16 +1,19 @@
-//! What the hardware is: targets, instructions, their encodings and their meaning.
+//! What the hardware is: targets, instructions and their encodings.
 
+mod constant;
+mod dual;
+mod feature;
+mod form;
 mod inst;
+mod op;
 mod operand;
 mod target;
+mod traits;
 
+pub use feature::*;
+pub use form::*;
 pub use inst::*;
+pub use op::*;
 pub use operand::*;
 pub use target::*;
-
-#[allow(non_camel_case_types)]
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[repr(u16)]
-pub enum Op {
-    s_nop,
-}
+pub use traits::*;

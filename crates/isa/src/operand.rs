@@ -19,6 +19,8 @@ pub enum Kind {
     ConstHigh,
     /// The instruction's trailing dword, whatever the operand's type makes of it.
     Literal,
+    /// An inline constant by its source code. Only decoding makes these, where `Const` and `ConstHigh` cannot say it.
+    Inline,
     /// Before register allocation: any bits will do.
     Undef,
 }
@@ -80,12 +82,18 @@ impl Operand {
     pub const NONE: Self = Self::new(Kind::None, 0, 0);
     // Special registers have one number on every target; the encoder maps those that moved.
     pub const FLAT_SCRATCH_LO: u32 = 102;
+    pub const XNACK_MASK_LO: u32 = 104;
     pub const VCC_LO: u32 = 106;
+    pub const TTMP0: u32 = 108;
     pub const M0: u32 = 124;
     pub const NULL: u32 = 125;
     pub const EXEC_LO: u32 = 126;
     pub const SHARED_BASE: u32 = 235;
     pub const PRIVATE_BASE: u32 = 237;
+    pub const VCCZ: u32 = 251;
+    pub const EXECZ: u32 = 252;
+    pub const SCC: u32 = 253;
+    pub const LDS_DIRECT: u32 = 254;
 
     pub const fn new(kind: Kind, value: u32, dwords: u8) -> Self {
         Self { value, kind, dwords, view: View::PLAIN }
@@ -120,7 +128,7 @@ impl Operand {
     }
 
     pub const fn is_constant(self) -> bool {
-        matches!(self.kind, Kind::Const | Kind::ConstHigh | Kind::Literal)
+        matches!(self.kind, Kind::Const | Kind::ConstHigh | Kind::Literal | Kind::Inline)
     }
 
     /// `dwords` dwords of a register range or a constant, from its dword number `first` on.
