@@ -11,6 +11,8 @@ pub struct Module {
     /// The `amdhsa_code_object_version` flag, as 5 or 6.
     pub code_object_version: Option<u32>,
     pub opencl_version: Option<[u32; 2]>,
+    /// The strings of `!llvm.printf.fmts`.
+    pub printf_formats: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -72,6 +72,8 @@ features! {
     /// A scratch instruction can have only its offset.
     ScratchWithoutAddress: Gfx942 | Gfx950 | Gfx1030 | Gfx1100 | Gfx1201,
     KernargPreload: Gfx90a | Gfx942 | Gfx950,
+    /// A wave of 32 lanes starts correctly only if at least 16 scalar registers are set up for it.
+    SixteenInitialScalars: Gfx1100,
     /// M0 bounds LDS addresses, and must be set before any access.
     LdsLimitInM0: Gfx803,
     /// A workgroup can have 160 KiB of LDS.
