@@ -1,6 +1,6 @@
 //! Functions: their signatures and bodies.
 
-use std::ops::{Index, Range};
+use std::ops::{Index, IndexMut, Range};
 
 use crate::{BlockId, Inst, Op, Position, Type, Value};
 
@@ -20,6 +20,12 @@ pub struct Param {
     pub align: Option<u32>,
     /// The size and natural alignment of the memory behind a `byval` or `byref` pointer.
     pub pointee: Option<(u32, u32)>,
+}
+
+impl Param {
+    pub fn new(ty: Type) -> Self {
+        Self { name: String::new(), ty, attributes: ParamAttributes::empty(), align: None, pointee: None }
+    }
 }
 
 bitflags::bitflags! {
@@ -65,6 +71,25 @@ pub struct Function {
 }
 
 impl Function {
+    /// A declaration with no parameters and no result.
+    pub fn new(name: String, position: Position) -> Self {
+        Self {
+            name,
+            position,
+            is_kernel: false,
+            linkage: Linkage::External,
+            params: Vec::new(),
+            result: Type::VOID,
+            attributes: Vec::new(),
+            metadata: Vec::new(),
+            insts: Vec::new(),
+            positions: Vec::new(),
+            blocks: Vec::new(),
+            layout: Vec::new(),
+            pool: Vec::new(),
+        }
+    }
+
     pub fn is_declaration(&self) -> bool {
         self.blocks.is_empty()
     }
@@ -104,11 +129,24 @@ impl Function {
     }
 }
 
+impl Default for Function {
+    fn default() -> Self {
+        Self::new(String::new(), Position::UNKNOWN)
+    }
+}
+
 impl Index<Value> for Function {
     type Output = Inst;
 
     #[inline]
     fn index(&self, value: Value) -> &Inst {
         &self.insts[value.0 as usize]
+    }
+}
+
+impl IndexMut<Value> for Function {
+    #[inline]
+    fn index_mut(&mut self, value: Value) -> &mut Inst {
+        &mut self.insts[value.0 as usize]
     }
 }

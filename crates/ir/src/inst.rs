@@ -205,8 +205,27 @@ byte_enum!(IntPredicate { Eq, Ne, Ugt, Uge, Ult, Ule, Sgt, Sge, Slt, Sle });
 byte_enum!(Ordering { NotAtomic, Unordered, Monotonic, Acquire, Release, AcquireRelease, SequentiallyConsistent });
 byte_enum!(Scope { SingleThread, Wavefront, Workgroup, Agent, System });
 byte_enum!(AtomicOp {
-    Exchange, Add, Sub, And, Nand, Or, Xor, Max, Min, UMax, UMin, FAdd, FSub, FMax, FMin, FMaximum, FMinimum,
-    IncrementWrap, DecrementWrap, SubConditional, SubSaturate,
+    Exchange,
+    Add,
+    Sub,
+    And,
+    Nand,
+    Or,
+    Xor,
+    Max,
+    Min,
+    UMax,
+    UMin,
+    FAdd,
+    FSub,
+    FMax,
+    FMin,
+    FMaximum,
+    FMinimum,
+    IncrementWrap,
+    DecrementWrap,
+    SubConditional,
+    SubSaturate,
 });
 
 impl IntPredicate {

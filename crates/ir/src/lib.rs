@@ -6,12 +6,17 @@
 
 mod diagnostic;
 mod function;
+pub mod graph;
 mod inst;
 mod module;
+mod operands;
+mod print;
 mod types;
+mod verify;
 
 pub use diagnostic::*;
 pub use function::*;
 pub use inst::*;
 pub use module::*;
 pub use types::*;
+pub use verify::Verifier;
