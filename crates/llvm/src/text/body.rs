@@ -1,0 +1,199 @@
+//! A function's body: its blocks, branches, phis and calls.
+
+use wavefold_ir::{Function, InlineAsm, Inst, Op, ParamAttributes, Result, Type, Value};
+
+use super::Parser;
+use super::cursor::Name;
+use crate::builder::{Argument, Callee};
+
+/// A low guess at the length of an instruction's line, for reserving memory.
+const BYTES_PER_INSTRUCTION: usize = 40;
+
+impl<'a> Parser<'a, '_> {
+    pub(super) fn body(&mut self, header: Function) -> Result<()> {
+        self.cursor.expect(b'{')?;
+        let guess = memchr::memchr(b'}', self.cursor.rest()).unwrap_or(0) / BYTES_PER_INSTRUCTION;
+        self.builder.begin_function(header, guess + 16)?;
+        loop {
+            let (position, block) = (self.cursor.position(), self.builder.function.blocks.len());
+            let name = self.block_name();
+            self.locals.define_block(name, block as u32, position)?;
+            while self.builder.function.blocks.len() == block {
+                self.statement()?;
+            }
+            while self.cursor.eat_word(b"uselistorder") {
+                self.cursor.skip_line();
+            }
+            if self.cursor.eat(b'}') {
+                return self.locals.finish(self.builder);
+            }
+        }
+    }
+
+    fn block_name(&mut self) -> Option<Name<'a>> {
+        let mut after = self.cursor;
+        let name = after.name().ok().filter(|_| after.eat(b':'))?;
+        self.cursor = after;
+        Some(name)
+    }
+
+    #[inline]
+    fn statement(&mut self) -> Result<()> {
+        self.builder.position = self.cursor.position();
+        let name = match self.cursor.peek() {
+            b'%' => {
+                let name = self.cursor.local_name()?;
+                self.cursor.expect(b'=')?;
+                Some(name)
+            }
+            b'#' if self.cursor.rest().starts_with(b"#dbg_") => {
+                self.cursor.marked_text()?;
+                return self.cursor.skip_brackets();
+            }
+            _ => None,
+        };
+        let value = self.instruction()?;
+        let fpmath = self.attachments(value)?;
+        match value.filter(|&value| self.builder.type_of(value) != Type::VOID) {
+            Some(value) => self.locals.define_value(name, value, self.builder)?,
+            None if name.is_some() => {
+                return Err(self.builder.error("an instruction without a result cannot have a name"));
+            }
+            None => {}
+        }
+        if let Some(node) = fpmath {
+            self.defer_accuracy(node);
+        }
+        Ok(())
+    }
+
+    /// Gives nothing for a call that is dropped.
+    #[inline]
+    fn instruction(&mut self) -> Result<Option<Value>> {
+        let start = self.cursor;
+        let word = self.cursor.word();
+        let value = match word {
+            b"tail" | b"musttail" | b"notail" => return self.cursor.expect_word("call").and_then(|()| self.call()),
+            b"call" => return self.call(),
+            b"load" => self.load(),
+            b"store" => self.store(),
+            b"br" => self.branch(),
+            b"phi" => self.phi(),
+            b"switch" => self.switch(),
+            b"ret" => self.ret(),
+            b"unreachable" => self.builder.emit(Inst::new(Op::Unreachable, Type::VOID, [0; 3])),
+            b"alloca" => self.alloca(),
+            b"atomicrmw" => self.atomic_update(),
+            b"cmpxchg" => self.compare_exchange(),
+            b"fence" => self.fence(),
+            _ => self.pure_operation(word)?.ok_or_else(|| match self.cursor.peek() {
+                _ if word.is_empty() => start.expected("an instruction"),
+                b':' => start.error("the block before this one does not end in a branch or a return"),
+                _ => start.unsupported("the instruction ", word),
+            }),
+        };
+        value.map(Some)
+    }
+
+    fn label(&mut self) -> Result<u32> {
+        let position = self.cursor.position();
+        let name = self.cursor.local_name()?;
+        self.locals.label(name, position)
+    }
+
+    /// A comma, then a block with its type.
+    fn next_label(&mut self) -> Result<u32> {
+        self.cursor.expect(b',')?;
+        self.cursor.expect_word("label")?;
+        self.label()
+    }
+
+    fn branch(&mut self) -> Result<Value> {
+        let inst = if self.cursor.eat_word(b"label") {
+            Inst::new(Op::Jump, Type::VOID, [self.label()?, 0, 0])
+        } else {
+            Inst::new(Op::Branch, Type::VOID, [self.typed_value()?.0, self.next_label()?, self.next_label()?])
+        };
+        self.builder.emit(inst)
+    }
+
+    fn ret(&mut self) -> Result<Value> {
+        let ty = self.ty()?;
+        let result = if ty == Type::VOID { u32::MAX } else { self.value(ty)?.0 };
+        self.builder.emit(Inst::new(Op::Return, Type::VOID, [result, 0, 0]))
+    }
+
+    fn switch(&mut self) -> Result<Value> {
+        let (condition, default) = (self.typed_value()?, self.next_label()?);
+        self.values.push(Value(default));
+        self.cursor.expect(b'[')?;
+        while !self.cursor.eat(b']') {
+            let case = [self.typed_value()?, Value(self.next_label()?)];
+            self.values.extend(case);
+        }
+        let args = self.builder.function.add_list(condition.0, self.values.drain(..).map(|word| word.0));
+        self.builder.emit(Inst::new(Op::Switch, Type::VOID, args))
+    }
+
+    fn phi(&mut self) -> Result<Value> {
+        let (flags, ty) = (self.flags(Op::Phi)?, self.ty()?);
+        let mut has_more = self.cursor.peek() == b'[';
+        while has_more {
+            self.cursor.expect(b'[')?;
+            let value = self.value(ty)?;
+            self.cursor.expect(b',')?;
+            let pair = [Value(self.label()?), value];
+            self.values.extend(pair);
+            self.cursor.expect(b']')?;
+            has_more = self.cursor.eat_list_comma();
+        }
+        let args = self.builder.function.add_list(0, self.values.drain(..).map(|word| word.0));
+        self.builder.emit(Inst { flags, ..Inst::new(Op::Phi, ty, args) })
+    }
+
+    fn call(&mut self) -> Result<Option<Value>> {
+        let flags = self.flags(Op::Call)?;
+        if self.cursor.peek_digits(1).is_none() {
+            self.calling_convention()?;
+            self.parameter_attributes()?;
+            self.address_space()?;
+        }
+        let ty = self.ty()?;
+        let callee = match self.cursor.peek() {
+            b'@' => Callee::Symbol(self.symbol()?),
+            b'a' if self.cursor.eat_word(b"asm") => Callee::Asm(self.inline_asm()?),
+            _ => Callee::Pointer(self.value(Type::pointer(0))?),
+        };
+        if matches!(callee, Callee::Symbol(symbol) if self.builder.is_hint(symbol)) {
+            self.cursor.skip_brackets()?;
+            self.call_attributes()?;
+            return Ok(None);
+        }
+        self.arguments.clear();
+        self.cursor.expect(b'(')?;
+        self.separated(b')', |parser, _| parser.argument(&callee))?;
+        self.call_attributes()?;
+        self.builder.call(callee, ty, flags, &mut self.arguments).map(Some)
+    }
+
+    #[inline]
+    fn argument(&mut self, callee: &Callee) -> Result<()> {
+        if let (b'm', &Callee::Symbol(symbol)) = (self.cursor.peek(), callee) {
+            return Err(self.builder.unsupported(format_args!("`{}`", self.builder.name(symbol))));
+        }
+        let ty = self.ty()?;
+        let found = self.parameter_attributes()?;
+        let by_value = found.pointee.filter(|_| found.flags.contains(ParamAttributes::BY_VALUE));
+        let value = self.value(ty)?;
+        self.arguments.push(Argument { value, align: found.align, by_value });
+        Ok(())
+    }
+
+    fn inline_asm(&mut self) -> Result<InlineAsm> {
+        let has_side_effects = self.cursor.eat_word(b"sideeffect");
+        self.cursor.eat_word(b"alignstack");
+        let text = self.builder.text(&self.cursor.string()?)?;
+        self.cursor.expect(b',')?;
+        Ok(InlineAsm { text, constraints: self.builder.text(&self.cursor.string()?)?, has_side_effects })
+    }
+}

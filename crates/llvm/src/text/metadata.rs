@@ -1,0 +1,184 @@
+//! Metadata and attribute groups. Their definitions are only located as the text is read; those that something needs
+//! are read at the end.
+
+use wavefold_ir::{Kind, Position, Result, Value};
+
+use super::Parser;
+use crate::builder::Builder;
+
+/// A metadata node where it is used.
+#[derive(Clone, Copy)]
+pub(super) enum Node {
+    Numbered(u64),
+    /// Written in place.
+    At(Position),
+}
+
+#[derive(Default)]
+pub(super) struct Deferred<'a> {
+    /// The number and the position of each definition.
+    nodes: Vec<(u64, Position)>,
+    groups: Vec<(u64, Position)>,
+    /// What functions refer to, each after the function's index.
+    group_uses: Vec<(usize, u64)>,
+    attachments: Vec<(usize, &'a [u8], Node)>,
+    accuracies: Vec<(usize, Value, Node)>,
+    /// The members of those named nodes that the builder wants.
+    named: Vec<(&'a [u8], Node)>,
+}
+
+fn find(definitions: &[(u64, Position)], number: u64) -> Option<Position> {
+    definitions.binary_search_by_key(&number, |entry| entry.0).ok().map(|index| definitions[index].1)
+}
+
+impl Parser<'_, '_> {
+    pub(super) fn attribute_group(&mut self) -> Result<()> {
+        self.cursor.expect(b'#')?;
+        let number = self.cursor.unsigned()?;
+        self.cursor.expect(b'=')?;
+        self.deferred.groups.push((number, self.cursor.position()));
+        self.cursor.skip_brackets()
+    }
+
+    pub(super) fn metadata_definition(&mut self) -> Result<()> {
+        self.cursor.advance(1);
+        if self.cursor.peek().is_ascii_digit() {
+            let number = self.cursor.unsigned()?;
+            self.cursor.expect(b'=')?;
+            self.cursor.eat_word(b"distinct");
+            self.deferred.nodes.push((number, self.cursor.position()));
+            return self.node_reference().map(drop);
+        }
+        let name = self.cursor.word();
+        b"=!{".iter().try_for_each(|&byte| self.cursor.expect(byte))?;
+        self.separated(b'}', |parser, _| {
+            let node = parser.node_reference()?;
+            if Builder::wants_named_metadata(name) {
+                parser.deferred.named.push((name, node));
+            }
+            Ok(())
+        })
+        .map(drop)
+    }
+
+    #[inline]
+    pub(super) fn node_reference(&mut self) -> Result<Node> {
+        let position = self.cursor.position();
+        self.cursor.expect(b'!')?;
+        if self.cursor.peek().is_ascii_digit() {
+            return self.cursor.unsigned().map(Node::Numbered);
+        }
+        self.cursor.word();
+        self.cursor.skip_brackets()?;
+        Ok(Node::At(position))
+    }
+
+    /// Reads the metadata that ends an instruction, and gives its `!fpmath`.
+    #[inline]
+    pub(super) fn attachments(&mut self, value: Option<Value>) -> Result<Option<Node>> {
+        let mut fpmath = None;
+        while self.cursor.eat(b',') {
+            self.cursor.expect(b'!')?;
+            let name = self.cursor.word();
+            let node = self.node_reference()?;
+            if let Some(value) = value.filter(|_| name.len() > b"tbaa".len()) {
+                let inst = &mut self.builder.function[value];
+                inst.flags |= Builder::attachment_flag(name, inst.op);
+                fpmath = fpmath.or((name == b"fpmath").then_some(node));
+            }
+        }
+        Ok(fpmath)
+    }
+
+    /// The index that the function being read will have.
+    fn current_function(&self) -> usize {
+        self.builder.module.functions.len()
+    }
+
+    /// Notes the `!fpmath` of the last instruction.
+    pub(super) fn defer_accuracy(&mut self, node: Node) {
+        if let Some(&value) = self.builder.function.layout.last() {
+            self.deferred.accuracies.push((self.current_function(), value, node));
+        }
+    }
+
+    pub(super) fn defer_group(&mut self, group: u64) {
+        self.deferred.group_uses.push((self.current_function(), group));
+    }
+
+    pub(super) fn function_attachment(&mut self) -> Result<()> {
+        let name = self.cursor.marked_text()?;
+        let node = self.node_reference()?;
+        if name != b"dbg" {
+            self.deferred.attachments.push((self.current_function(), name, node));
+        }
+        Ok(())
+    }
+
+    pub(super) fn resolve_deferred(&mut self) -> Result<()> {
+        self.deferred.nodes.sort_by_key(|entry| entry.0);
+        self.deferred.groups.sort_by_key(|entry| entry.0);
+        for (function, group) in std::mem::take(&mut self.deferred.group_uses) {
+            // LLVM, too, takes a group that is never defined for an empty one.
+            let Some(position) = find(&self.deferred.groups, group) else { continue };
+            self.cursor = self.cursor.moved_to(position);
+            self.cursor.expect(b'{')?;
+            let mut list = std::mem::take(&mut self.builder.module.functions[function].attributes);
+            while !self.cursor.eat(b'}') {
+                self.attribute(Some(&mut list))?;
+            }
+            self.builder.module.functions[function].attributes = list;
+        }
+        for (function, name, node) in std::mem::take(&mut self.deferred.attachments) {
+            self.builder.position = self.builder.module.functions[function].position;
+            if let Some(items) = self.flat_node(node)? {
+                let name = self.builder.text(name)?;
+                self.builder.module.functions[function].metadata.push((name, items));
+            }
+        }
+        for (function, value, node) in std::mem::take(&mut self.deferred.accuracies) {
+            self.builder.position = self.builder.module.functions[function].positions[value.0 as usize];
+            let ulps = self.flat_node(node)?.and_then(|items| items.first()?.parse().ok());
+            Builder::allow_error(&mut self.builder.module.functions[function][value], ulps.unwrap_or(0.0));
+        }
+        self.builder.position = Position::UNKNOWN;
+        for (name, node) in std::mem::take(&mut self.deferred.named) {
+            let items = self.flat_node(node)?;
+            self.builder.named_metadata(name, &items.unwrap_or_default())?;
+        }
+        Ok(())
+    }
+
+    /// The items of a node as text, if all are strings and numbers.
+    fn flat_node(&mut self, node: Node) -> Result<Option<Vec<String>>> {
+        let position = match node {
+            Node::At(position) => position,
+            Node::Numbered(number) => find(&self.deferred.nodes, number)
+                .ok_or_else(|| self.builder.error(format!("the metadata `!{number}` is not defined")))?,
+        };
+        self.cursor = self.cursor.moved_to(position);
+        if !(self.cursor.eat(b'!') && self.cursor.eat(b'{')) {
+            return Ok(None);
+        }
+        let mut items = Vec::new();
+        while !self.cursor.eat(b'}') {
+            let item = if self.cursor.eat(b'!') {
+                let is_string = self.cursor.peek() == b'"';
+                is_string
+                    .then(|| self.cursor.string())
+                    .transpose()?
+                    .map(|text| String::from_utf8_lossy(&text).into_owned())
+            } else if self.cursor.peek_word() == b"null" {
+                None
+            } else {
+                let ty = self.ty()?;
+                let value = (ty.kind != Kind::Pointer).then(|| self.constant(ty)).transpose()?;
+                value.and_then(|value| Builder::metadata_text(&self.builder.function[value]))
+            };
+            let Some(item) = item else { return Ok(None) };
+            items.push(item);
+            self.cursor.eat(b',');
+        }
+        Ok(Some(items))
+    }
+}
