@@ -27,5 +27,9 @@
 //! | `p_wait` | waits until the kinds of memory operation in `imm` (see `wait`) have completed |
 
 mod function;
+mod parse;
+mod print;
 
 pub use function::*;
+pub use parse::ParseError;
+pub use print::Text;
