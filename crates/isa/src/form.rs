@@ -88,7 +88,7 @@ bitflags::bitflags! {
         const NO_MODIFIERS = 1 << 8;
         const GDS_ONLY = 1 << 9;
         const NO_GDS = 1 << 10;
-        /// A buffer load that can write to LDS.
+        /// A load that can write to LDS.
         const TO_LDS = 1 << 11;
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{Traits, Unit};
+use crate::{Slot, Traits, Unit};
 
 include!(concat!(env!("OUT_DIR"), "/tables.rs"));
 
@@ -45,7 +45,7 @@ pub enum Type {
     Mixed,
     /// One bit for each lane of the wave, in scalar registers.
     Mask,
-    /// So many dwords. WMMA operands have their gfx12 wave32 size here: see `Target::source_dwords`.
+    /// So many dwords. WMMA operands have their gfx12 wave32 size here: see `Target::dwords`.
     Tuple(Element, u8),
     /// Its size depends on the rest of the instruction.
     Any,
@@ -145,6 +145,16 @@ pub struct Info {
 }
 
 impl Info {
+    #[inline]
+    pub const fn ty(&self, slot: Slot) -> Type {
+        if slot.is_def() { self.defs[slot as usize] } else { self.srcs[slot as usize - 2] }
+    }
+
+    #[inline]
+    pub const fn class(&self, slot: Slot) -> Class {
+        if slot.is_def() { self.def_class } else { self.src_classes[slot as usize - 2] }
+    }
+
     /// Whether it has any of `traits`.
     #[inline]
     pub const fn has(&self, traits: Traits) -> bool {

@@ -71,5 +71,17 @@ bitflags::bitflags! {
         const BYTE_RESULT = 1 << 17;
         /// It does or reads more than its operands and the other traits say. Stores and branches have this too.
         const SIDE_EFFECTS = 1 << 18;
+        /// `op_sel` picks a word of `srcs[0]`, although its type is wider.
+        const WORD_SOURCE = 1 << 19;
+        /// It takes `fi` and `bound_ctrl`, which `control` holds as for DPP16.
+        const LANE_FLAGS = 1 << 20;
+        /// A matrix instruction with scales: see `Inst::scales`.
+        const SCALED = 1 << 21;
+        /// `cbsz` and `blgp` give the formats, and so the sizes, of its matrices.
+        const FORMATTED = 1 << 22;
+        /// Its data has 16 bits for each component of a format.
+        const HALF_COMPONENTS = 1 << 23;
+        /// The wave shares its tuples, so they are half as long in wave64.
+        const WAVE_SIZED = 1 << 24;
     }
 }
