@@ -95,4 +95,27 @@ features! {
     /// The chip can replay memory instructions. `Target::xnack` says whether it may.
     Xnack: Gfx900 | Gfx906 | Gfx90a | Gfx942 | Gfx950,
     Sramecc: Gfx906 | Gfx90a | Gfx942 | Gfx950,
+    /// `s_getpc_b64` leaves the top 16 bits zero, and not copies of the sign.
+    ZeroExtendedPc: Gfx1201,
+    /// A wave can give up its vector registers before its last stores complete.
+    EarlyRegisterRelease: Gfx1100 | Gfx1201,
+    /// No memory operation may be in flight at `s_barrier`.
+    DrainingBarrier: Gfx803 | Gfx900 | Gfx906,
+    /// Some dependent instructions need wait states between them. This and the rest pick rows of the hazard table.
+    WaitStates: Gfx803 | Gfx900 | Gfx906 | Gfx90a | Gfx942 | Gfx950,
+    M0IndexHazard: Gfx900 | Gfx906 | Gfx90a | Gfx942 | Gfx950,
+    /// Several kinds of vector result are not forwarded to the next instruction.
+    ForwardingHazards: Gfx942 | Gfx950,
+    MatrixHazards: Gfx90a | Gfx942 | Gfx950,
+    DoubleMatrixHazard: Gfx90a,
+    /// MFMA on `f32` inputs has a unit of its own, and the other unit is twice as fast on single blocks.
+    SplitMatrixUnit: Gfx942 | Gfx950,
+    LateMatrixResults: Gfx950,
+    /// Hazards that only vector instructions in between can cure.
+    VectorDistanceHazards: Gfx1100 | Gfx1201,
+    TranscendentalUseHazard: Gfx1100,
+    /// Hazards that only wave64 has.
+    HalfWaveHazards: Gfx1100,
+    /// A scalar register that a vector instruction has read is no longer forwarded.
+    ScalarReadHazard: Gfx1201,
 }
