@@ -1,0 +1,88 @@
+//! Pairs independent vector instructions, which then issue as one.
+//!
+//! Each candidate takes the nearest later one that can move up to it past arithmetic, and whose registers are in
+//! other banks. No instruction leaves its run or passes a branch, so the places that the listing keeps stay right.
+
+use wavefold_hazard::Span;
+use wavefold_isa::{Encoding, Inst, Kind, Op, Operand, Target, Traits, Unit};
+
+use crate::listing::Listing;
+use crate::shorten::commuted;
+
+/// How many later instructions are tried.
+const WINDOW: usize = 12;
+
+pub fn pair(listing: &mut Listing, target: &Target) {
+    if target.dual_halves().next().is_none() {
+        return;
+    }
+    for run in 0..listing.run_count() {
+        let places = listing.run(run);
+        let insts = &mut listing.insts[places];
+        for place in 0..insts.len() {
+            if is_candidate(&insts[place], target) {
+                let end = insts.len().min(place + 1 + WINDOW);
+                pair_first(&mut insts[place..end], target);
+            }
+        }
+    }
+}
+
+fn is_candidate(inst: &Inst, target: &Target) -> bool {
+    inst.encoding == Encoding::Native
+        && inst.op.unit() == Unit::Vector
+        && target.supports_encoding(inst.op, Encoding::DualY)
+}
+
+fn overlap(these: &[Operand], those: &[Operand]) -> bool {
+    these.iter().any(|&this| those.iter().any(|&that| Span::of(this).overlaps(Span::of(that))))
+}
+
+fn needs_result(later: &Inst, earlier: &Inst) -> bool {
+    overlap(&earlier.defs, &later.srcs) || overlap(&earlier.defs, &later.defs)
+}
+
+/// Whether a vector instruction may move above this one, if their operands allow.
+fn can_be_passed(inst: &Inst) -> bool {
+    let is_arithmetic = matches!(inst.op.unit(), Unit::Scalar | Unit::Vector | Unit::Transcendental);
+    // The listing keeps the places of the instructions that make an address.
+    is_arithmetic
+        && inst.op != Op::s_getpc_b64
+        && !inst.op.has(Traits::WRITES_EXEC | Traits::SIDE_EFFECTS)
+        && !overlap(&inst.defs, &[Operand::sgpr(Operand::EXEC_LO, 2)])
+}
+
+fn pair_first(insts: &mut [Inst], target: &Target) {
+    for place in 1..insts.len() {
+        let (first, between, second) = (&insts[0], &insts[1..place], &insts[place]);
+        if is_candidate(second, target)
+            && (first.defs[0].value ^ second.defs[0].value) & 1 == 1
+            && !needs_result(second, first)
+            && between.iter().all(|other| !needs_result(second, other) && !overlap(&second.defs, &other.srcs))
+            && let Some(pair) = as_pair(first, second, target)
+        {
+            insts[1..=place].rotate_right(1);
+            insts[..2].copy_from_slice(&pair);
+            return;
+        }
+        if !can_be_passed(second) {
+            return;
+        }
+    }
+}
+
+fn as_pair(first: &Inst, second: &Inst, target: &Target) -> Option<[Inst; 2]> {
+    let forms = |inst: &Inst| {
+        let other = commuted(inst, target).filter(|other| other.srcs[1].kind == Kind::Vgpr);
+        [Some(*inst), other].into_iter().flatten()
+    };
+    let halves = |x: Inst, y: Inst| {
+        let pair = [Inst { encoding: Encoding::DualX, ..x }, Inst { encoding: Encoding::DualY, ..y }];
+        target.validate_pair(&pair[0], &pair[1]).is_ok().then_some(pair)
+    };
+    // The first half must not overwrite a source of the second.
+    let may_swap = !overlap(&second.defs, &first.srcs);
+    forms(first).find_map(|one| {
+        forms(second).find_map(|other| halves(one, other).or_else(|| halves(other, one).filter(|_| may_swap)))
+    })
+}

@@ -1,0 +1,84 @@
+//! Encodes the listing with its guards. Branches and addresses are left blank.
+
+use wavefold_hazard::{Clause, Model};
+use wavefold_isa::{Encoding, Inst, Op, Target};
+
+use crate::Error;
+use crate::guard::{Guard, Guards};
+use crate::hints::{self, Delays};
+use crate::listing::Listing;
+
+#[derive(Debug, Default)]
+pub struct Emitter {
+    pub words: Vec<u32>,
+    /// For each instruction of the listing, the number of words up to its end.
+    pub ends: Vec<u32>,
+    clause: Clause,
+    added: Vec<Inst>,
+}
+
+#[cold]
+fn unencodable(target: &Target, inst: &Inst, why: impl ToString) -> Error {
+    Error::Unencodable { inst: wavefold_mir::Text(inst).to_string(), target: target.name(), why: why.to_string() }
+}
+
+#[inline]
+pub fn encode(target: &Target, inst: &Inst, words: &mut Vec<u32>) -> Result<(), Error> {
+    wavefold_isa::encode(target, inst, words).map_err(|why| unencodable(target, inst, why))
+}
+
+impl Emitter {
+    pub fn emit(&mut self, listing: &Listing, guards: &Guards, model: &mut Model) -> Result<(), Error> {
+        let target = *model.target();
+        let Self { words, ends, clause, added } = self;
+        words.clear();
+        ends.clear();
+        clause.end();
+        let (insts, may_replay) = (&listing.insts[..], target.xnack().may_be_on());
+        let mut delays = Delays::default();
+        for run in (0..listing.run_count()).map(|run| listing.run(run)) {
+            let mut hard_clause_end = 0;
+            delays.start_run();
+            for place in run.clone() {
+                let (inst, guard) = (&insts[place], guards.list[place]);
+                if guard != Guard::NONE {
+                    guard.instructions(inst, model, |inst| added.push(inst));
+                    clause.end();
+                }
+                if !inst.op.unit().is_memory() {
+                    if inst.op != Op::p_wait && inst.op != Op::s_waitcnt {
+                        clause.end();
+                    }
+                } else if may_replay && clause.advance(&model.step(inst), place as u32).is_some() {
+                    added.push(Inst::new(Op::s_nop, &[], &[]));
+                } else if target.supports(Op::s_clause) && place >= hard_clause_end {
+                    let length = hints::clause_length(&insts[place..run.end], &guards.list[place..run.end]);
+                    hard_clause_end = place + length;
+                    added.extend(hints::clause(length));
+                }
+
+                for inst in added.drain(..) {
+                    delays.pass(&inst);
+                    encode(&target, &inst, words)?;
+                }
+                match (inst.op, inst.encoding) {
+                    (Op::p_wait | Op::s_waitcnt, _) | (_, Encoding::DualX) => {}
+                    (_, Encoding::DualY) => {
+                        let first = &insts[place - 1];
+                        delays.before(&insts[place - 1..=place], &target, words)?;
+                        wavefold_isa::encode_pair(&target, first, inst, words)
+                            .map_err(|why| unencodable(&target, first, why))?;
+                    }
+                    _ => {
+                        if target.supports(Op::s_delay_alu) {
+                            delays.before(&insts[place..=place], &target, words)?;
+                        }
+                        encode(&target, inst, words)?;
+                    }
+                }
+                ends.push(words.len() as u32);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,144 @@
+//! The function's final instructions in one list, without their waits and no-ops.
+
+use std::ops::Range;
+
+use wavefold_isa::{Feature, Inst, Kind, Op, Operand, Target};
+use wavefold_mir::{Exit, Function, RETURN_ADDRESS};
+
+use crate::layout::Layout;
+use crate::shorten::shorten;
+use crate::{Fixup, Reference};
+
+/// A *run* starts at the entry or at a branch target, and reaches to the next run. Branches may leave from its middle.
+#[derive(Debug, Default)]
+pub struct Listing {
+    pub is_kernel: bool,
+    /// A branch has the number of a run in `imm`. The only pseudo-instruction is `p_wait`.
+    pub insts: Vec<Inst>,
+    /// Where each run starts, and then the end of the last.
+    starts: Vec<u32>,
+    /// The places of the branches.
+    pub branches: Vec<u32>,
+    /// Their places are still those of instructions in the list.
+    pub addresses: Vec<Fixup>,
+    /// For each block, its place in the list, and later its run.
+    places: Vec<u32>,
+    is_target: Vec<bool>,
+}
+
+fn opposite(branch: Op) -> Option<Op> {
+    let pairs = [(Op::s_cbranch_scc0, Op::s_cbranch_scc1), (Op::s_cbranch_execz, Op::s_cbranch_execnz)];
+    pairs
+        .into_iter()
+        .flat_map(|(one, other)| [(one, other), (other, one)])
+        .find(|pair| pair.0 == branch)
+        .map(|pair| pair.1)
+}
+
+impl Listing {
+    pub fn run_count(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    pub fn run(&self, run: usize) -> Range<usize> {
+        self.starts[run] as usize..self.starts[run + 1] as usize
+    }
+
+    pub fn fill(&mut self, function: &Function, layout: &Layout, target: &Target) {
+        self.is_kernel = function.is_kernel;
+        self.insts.clear();
+        self.insts.reserve(function.insts.len() + function.blocks.len());
+        self.branches.clear();
+        self.addresses.clear();
+        self.places.clear();
+        self.places.resize(layout.blocks.len(), 0);
+        self.is_target.clear();
+        self.is_target.resize(layout.blocks.len(), false);
+        let mut written = layout.blocks.iter().zip(0..).filter(|(block, _)| block.is_written).peekable();
+        while let Some((block, number)) = written.next() {
+            self.places[number as usize] = self.insts.len() as u32;
+            for inst in &function.insts[block.insts.clone()] {
+                self.add(inst, function, target);
+            }
+            self.add_exit(block.exit, written.peek().map(|next| next.1), layout);
+        }
+        self.number_runs();
+    }
+
+    fn push(&mut self, inst: Inst) -> u32 {
+        self.insts.push(inst);
+        self.insts.len() as u32 - 1
+    }
+
+    #[inline]
+    fn add(&mut self, inst: &Inst, function: &Function, target: &Target) {
+        match inst.op {
+            Op::p_sched_barrier => {}
+            Op::p_address => self.add_address(inst.defs[0], Reference::Symbol(inst.control), inst.imm, target),
+            Op::p_call => {
+                let link = Operand::sgpr(RETURN_ADDRESS, 2);
+                self.add_address(link, Reference::Function(function.calls[inst.imm as usize].callee), 0, target);
+                self.push(Inst::new(Op::s_swappc_b64, &[link], &[link]));
+            }
+            _ => {
+                let place = self.push(*inst);
+                shorten(&mut self.insts[place as usize], target);
+            }
+        }
+    }
+
+    fn add_address(&mut self, pair: Operand, to: Reference, addend: i32, target: &Target) {
+        let (low, high, blank) = (pair.part(0, 1), pair.part(1, 1), Operand::new(Kind::Literal, 0, 1));
+        let base = self.push(Inst::new(Op::s_getpc_b64, &[pair], &[]));
+        if target.has(Feature::ZeroExtendedPc) {
+            self.push(Inst::new(Op::s_sext_i32_i16, &[high], &[high]));
+        }
+        let low = self.push(Inst::new(Op::s_add_u32, &[low], &[low, blank]));
+        let high = self.push(Inst::new(Op::s_addc_u32, &[high], &[high, blank]));
+        self.addresses.push(Fixup { to, addend, base, low, high });
+    }
+
+    fn add_exit(&mut self, exit: Exit, next: Option<u32>, layout: &Layout) {
+        let jump = match exit {
+            Exit::Jump(target) => Some(target),
+            Exit::Branch { op, taken, otherwise } => {
+                let can_swap = next == Some(taken) && layout.blocks[otherwise as usize].is_written;
+                let (op, taken, otherwise) = match opposite(op).filter(|_| can_swap) {
+                    Some(opposite) => (opposite, otherwise, taken),
+                    None => (op, taken, otherwise),
+                };
+                self.add_branch(op, taken);
+                Some(otherwise)
+            }
+            Exit::Return => None,
+        };
+        match jump {
+            Some(target) if next == Some(target) => {}
+            Some(target) if !layout.blocks[target as usize].only_ends => self.add_branch(Op::s_branch, target),
+            _ if self.is_kernel => self.insts.push(Inst::new(Op::s_endpgm, &[], &[])),
+            _ => self.insts.push(Inst::new(Op::s_setpc_b64, &[], &[Operand::sgpr(RETURN_ADDRESS, 2)])),
+        }
+    }
+
+    fn add_branch(&mut self, op: Op, block: u32) {
+        let place = self.push(Inst::new(op, &[], &[]).with_imm(block as i32));
+        self.branches.push(place);
+        self.is_target[block as usize] = true;
+    }
+
+    fn number_runs(&mut self) {
+        self.starts.clear();
+        self.starts.push(0);
+        for (place, _) in self.places.iter_mut().zip(&self.is_target).filter(|block| *block.1) {
+            if self.starts.last() != Some(place) {
+                self.starts.push(*place);
+            }
+            *place = self.starts.len() as u32 - 1;
+        }
+        self.starts.push(self.insts.len() as u32);
+        for &branch in &self.branches {
+            let branch = &mut self.insts[branch as usize];
+            branch.imm = self.places[branch.imm as usize] as i32;
+        }
+    }
+}
