@@ -22,8 +22,8 @@ pub struct Limits {
 /// The scalar registers that hold these values when a kernel starts. They are read only if it uses scratch.
 #[derive(Clone, Copy, Debug)]
 pub struct ScratchSetup {
-    /// The flat scratch init pair.
-    pub flat_scratch_init: u32,
+    /// The flat scratch init pair, if the kernel has it. The private segment buffer is always in `s[0:3]`.
+    pub flat_scratch_init: Option<u32>,
     /// The private segment wave offset.
     pub wave_offset: u32,
 }

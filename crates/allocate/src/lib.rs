@@ -1,25 +1,258 @@
 //! Instruction scheduling, spilling and register allocation.
+//!
+//! `Allocator::run` takes machine IR in SSA form, each instruction of which has an encoding. It leaves physical
+//! registers, and no phis, `p_copy` or `p_tuple`.
+//!
+//! | Step | Module | Does |
+//! |---|---|---|
+//! | 1 | `prepare` | copies misaligned operands, and carries the return address |
+//! | 2 | `liveness` | finds what is live between blocks: scalars along the wave's edges, vectors along the lanes' |
+//! | 3 | `schedule` | orders each block for latency, within the registers that occupancy allows |
+//! | 4 | `ranges`, `coalesce` | builds live ranges, and bundles the values that should share registers |
+//! | 5 | `assign` | gives each bundle one place for life |
+//! | 6 | `spill` | only if that failed: lowers the pressure, and goes back to step 4 |
+//! | 7 | `rewrite`, `moves`, `frame` | writes physical registers, moves, spill code and the prologue |
 
+mod assign;
+mod calls;
+mod coalesce;
+mod columns;
+mod constraints;
+mod frame;
 mod interface;
+mod liveness;
+mod moves;
+mod prepare;
+mod ranges;
 mod register_set;
+mod rewrite;
+mod sparse_set;
+mod spill;
+mod table;
+mod timeline;
+mod values;
 
+use assign::{Assignment, Context, File};
+use calls::Calls;
+use coalesce::Bundles;
+use frame::{Layout, SCRATCH_RESOURCE, has_scratch_instructions};
 pub use interface::*;
+use liveness::Liveness;
+use prepare::Preparer;
+use ranges::Ranges;
 pub use register_set::RegisterSet;
+use rewrite::{Decisions, Rewriter};
+use spill::{Goal, Spiller};
+use values::{Bank, Storage, Storages};
 use wavefold_isa::Target;
-use wavefold_mir::Function;
+use wavefold_mir::{FRAME_POINTER, Function};
 
 #[derive(Default)]
-pub struct Allocator {}
+pub struct Allocator {
+    preparer: Preparer,
+    calls: Calls,
+    liveness: Liveness,
+    storages: Storages,
+    ranges: Ranges,
+    bundles: Bundles,
+    assignment: Assignment,
+    spiller: Spiller,
+    rewriter: Rewriter,
+}
+
+/// The registers that one attempt may hand out.
+#[derive(Clone, Copy)]
+struct Plan {
+    /// For each register file, all that the function may touch.
+    available: [RegisterSet; 3],
+    /// For each register file that is spilled from, how far below its size the pressure must stay. Tuples leave gaps,
+    /// so this grows with each attempt that fails.
+    slack: [Option<u32>; 3],
+    lane_registers: u32,
+    /// The dwords that went to slots from each register file.
+    spilled: [u32; 3],
+}
+
+impl Plan {
+    fn new(function: &Function, target: &Target, limits: &Limits) -> Self {
+        let mut scalar = RegisterSet::below(limits.scalar_registers.min(target.scalar_registers()));
+        if !function.is_kernel || !function.calls.is_empty() {
+            scalar = scalar & !RegisterSet::range(FRAME_POINTER..FRAME_POINTER + 1);
+        }
+        if !has_scratch_instructions(target) {
+            scalar = scalar & !RegisterSet::range(SCRATCH_RESOURCE.registers());
+        }
+        let vector = limits.vector_registers.min(target.vector_registers());
+        let available =
+            [scalar, RegisterSet::below(vector), RegisterSet::below(vector.saturating_sub(RegisterSet::CAPACITY))];
+        Self { available, slack: [None; 3], lane_registers: 0, spilled: [0; 3] }
+    }
+
+    fn spills(&self) -> bool {
+        self.slack != [None; 3]
+    }
+
+    /// Whether moves may need a vector register to go through.
+    fn has_vector_temporary(&self) -> bool {
+        self.slack[1..] != [None; 2]
+    }
+
+    /// What is available, less what spill code needs.
+    fn allowed(&self, file: File) -> RegisterSet {
+        let withheld = match file {
+            File::Sgpr => u32::from(self.spills()),
+            File::Vgpr => self.lane_registers + u32::from(self.has_vector_temporary()),
+            _ => 0,
+        };
+        let available = self.available[file as usize];
+        available & RegisterSet::below(available.end().saturating_sub(withheld))
+    }
+
+    fn spill_more(&mut self, file: File) -> Result<(), Error> {
+        let size = self.available[file as usize].count();
+        let slack = self.slack[file as usize].map_or(0, |slack| slack + slack / 2 + 2);
+        self.slack[file as usize] = Some(slack);
+        let file = if file == File::Sgpr { "scalar" } else { "vector" };
+        if slack > 2 * size { Err(Error::TooFewRegisters { file, limit: size }) } else { Ok(()) }
+    }
+}
 
 impl Allocator {
     /// `callees` is indexed by function number. One that is not compiled yet, as under recursion, is `None`.
     pub fn run(
         &mut self,
-        _function: &mut Function,
-        _target: &Target,
-        _limits: &Limits,
-        _callees: &[Option<Usage>],
+        function: &mut Function,
+        target: &Target,
+        limits: &Limits,
+        callees: &[Option<Usage>],
     ) -> Result<Usage, Error> {
-        Err(Error::Verification("not written yet".into()))
+        self.storages.truncate(0);
+        self.preparer.run(function, target);
+        self.calls.gather(function, callees);
+        self.liveness.compute(function)?;
+        let mut plan = Plan::new(function, target, limits);
+        let budget = [File::Sgpr, File::Vgpr].map(|file| plan.allowed(file).count());
+        let mut unspilled = None;
+        while !self.assign(function, target, &mut plan, budget)? {
+            match &unspilled {
+                None => unspilled = Some(function.clone()),
+                Some(unspilled) => function.clone_from(unspilled),
+            }
+            self.spill(function, target, &mut plan)?;
+        }
+        let layout = self.lay_out(function, &plan);
+        let decisions = Decisions {
+            values: &self.liveness.values,
+            locations: &self.assignment.locations,
+            phi_registers: &self.ranges.phi_registers,
+            calls: &self.calls,
+            layout,
+        };
+        let uses_vcc = self.rewriter.run(function, target, limits, &decisions);
+        function.frame_bytes = layout.bytes();
+        Ok(self.usage(function, &plan, &layout, uses_vcc))
     }
+
+    /// Tells whether everything got a place. If not, `plan` says what to spill.
+    fn assign(
+        &mut self,
+        function: &mut Function,
+        target: &Target,
+        plan: &mut Plan,
+        budget: [u32; 2],
+    ) -> Result<bool, Error> {
+        self.ranges.build(function, target, &self.liveness, &mut self.storages, budget);
+        self.bundles.coalesce(&mut self.ranges, target, &self.storages);
+        let context = &mut Context { ranges: &self.ranges, bundles: &mut self.bundles, clobbers: &self.calls.clobbers };
+        let assignment = &mut self.assignment;
+        assignment.begin(context);
+        assignment.assign_scalar_slots(context);
+        plan.lane_registers = with_spare(assignment.lanes).div_ceil(target.wave_size());
+        let (attempt, mut fits) = (*plan, true);
+        for file in [File::Sgpr, File::Vgpr, File::Agpr] {
+            let is_needed = file != File::Agpr || attempt.has_vector_temporary();
+            if is_needed && !assignment.assign_registers(context, file, attempt.allowed(file)) {
+                plan.spill_more(file)?;
+                fits = false;
+            }
+        }
+        if fits {
+            assignment.assign_vector_slots(
+                context,
+                if plan.has_vector_temporary() { plan.allowed(File::Agpr) } else { RegisterSet::EMPTY },
+            );
+            assignment.finish(context);
+        }
+        Ok(fits)
+    }
+
+    fn spill(&mut self, function: &mut Function, target: &Target, plan: &mut Plan) -> Result<(), Error> {
+        self.storages.truncate(0);
+        self.liveness.compute(function)?;
+        for (bank, storage) in [(Bank::Scalar, Storage::Register), (Bank::Vector, Storage::Register)] {
+            let file = File::holding(bank, storage);
+            let Some(slack) = plan.slack[file as usize] else { continue };
+            let allowed = plan.allowed(file);
+            let goal = Goal {
+                bank,
+                storage,
+                limit: allowed.count().saturating_sub(slack),
+                allowed,
+                clobbers: &self.calls.clobbers,
+            };
+            plan.spilled[file as usize] = self.spiller.run(function, target, &self.liveness, &mut self.storages, &goal);
+            self.liveness.compute(function)?;
+        }
+        Ok(())
+    }
+
+    fn lay_out(&self, function: &Function, plan: &Plan) -> Layout {
+        let [scalars, vectors] = [0, 1].map(|file| self.assignment.used[file] | self.calls.pinned[file]);
+        let above_own = vectors.end() + u32::from(plan.has_vector_temporary());
+        let above_callees = above_own.max(self.calls.callees.vgprs);
+        let fits_above_callees = above_callees + plan.lane_registers <= plan.available[File::Vgpr as usize].end();
+        let mut layout = Layout {
+            is_kernel: function.is_kernel,
+            object_bytes: function.frame_bytes,
+            memory_dwords: with_spare(self.assignment.memory_dwords),
+            lanes: with_spare(self.assignment.lanes),
+            first_lane_register: if fits_above_callees { above_callees } else { above_own },
+            lane_registers: plan.lane_registers,
+            saves_lanes_at_calls: false,
+            scalar_temporary: (plan.available[File::Sgpr as usize] & !scalars).first().unwrap_or(0),
+            vector_temporary: vectors.end(),
+        };
+        let clobbered = self.calls.callees.clobbers[File::Vgpr as usize];
+        layout.saves_lanes_at_calls = clobbered & layout.lane_register_set() != RegisterSet::EMPTY;
+        layout
+    }
+
+    fn usage(&self, function: &Function, plan: &Plan, layout: &Layout, uses_vcc: bool) -> Usage {
+        let mut clobbers = [0, 1, 2].map(|file| self.assignment.used[file] | self.calls.pinned[file]);
+        if plan.spills() {
+            clobbers[File::Sgpr as usize].insert(layout.scalar_temporary);
+        }
+        if plan.has_vector_temporary() {
+            clobbers[File::Vgpr as usize].insert(layout.vector_temporary);
+        }
+        let has_frame_pointer = !function.is_kernel || !function.calls.is_empty();
+        let mut usage = Usage {
+            sgprs: clobbers[0].end().max(if has_frame_pointer { FRAME_POINTER + 1 } else { 0 }),
+            vgprs: (clobbers[1] | layout.lane_register_set()).end(),
+            agprs: clobbers[2].end(),
+            uses_vcc,
+            spilled_sgprs: plan.spilled[0],
+            spilled_vgprs: plan.spilled[1] + plan.spilled[2],
+            clobbers,
+            ..Usage::default()
+        };
+        usage.include(&self.calls.callees);
+        usage.scratch_bytes += if self.calls.need_scratch() { layout.stride() } else { layout.bytes() };
+        usage
+    }
+}
+
+/// Slots come with one more, through which a cycle of moves can go.
+fn with_spare(slots: u32) -> u32 {
+    slots + slots.min(1)
 }

@@ -31,6 +31,18 @@ pub enum Exit {
     Return,
 }
 
+impl Exit {
+    /// The blocks that the wave may go to.
+    pub fn successors(self) -> impl Iterator<Item = u32> {
+        let targets = match self {
+            Self::Jump(target) => [Some(target), None],
+            Self::Branch { taken, otherwise, .. } => [Some(taken), (taken != otherwise).then_some(otherwise)],
+            Self::Return => [None, None],
+        };
+        targets.into_iter().flatten()
+    }
+}
+
 /// One dword, or a lane mask. The sources of a vector phi come from lane predecessors, and those of a scalar phi from
 /// wave predecessors. A source is anything that `p_copy` takes, or undefined.
 #[derive(Clone, Debug)]
@@ -115,6 +127,49 @@ impl Function {
     #[inline]
     pub fn list(&self, inst: &Inst) -> &[Operand] {
         &self.lists[inst.imm as usize..][..inst.control as usize]
+    }
+
+    #[inline]
+    pub fn insts_of(&self, block: &Block) -> &[Inst] {
+        &self.insts[block.insts.start as usize..block.insts.end as usize]
+    }
+
+    #[inline]
+    pub fn phis_of(&self, block: &Block) -> &[Phi] {
+        &self.phis[block.phis.start as usize..block.phis.end as usize]
+    }
+
+    #[inline]
+    pub fn sources_of(&self, phi: &Phi) -> &[(u32, Operand)] {
+        &self.phi_sources[phi.sources.start as usize..phi.sources.end as usize]
+    }
+
+    /// Visits the virtual registers that `inst` reads, those of its list or call included.
+    #[inline(always)]
+    pub fn for_each_use(&self, inst: &Inst, mut visit: impl FnMut(Operand)) {
+        match inst.op {
+            Op::p_call => {
+                let arguments = self.calls[inst.imm as usize].arguments.iter();
+                arguments.map(|pinned| pinned.value).filter(|value| value.is_virtual()).for_each(visit);
+            }
+            _ => {
+                let sources = if inst.op == Op::p_tuple { self.list(inst) } else { &inst.srcs };
+                for &source in sources.iter().filter(|source| source.is_virtual()) {
+                    visit(source);
+                }
+            }
+        }
+    }
+
+    /// Visits the virtual registers that `inst` writes, those of its call included.
+    #[inline(always)]
+    pub fn for_each_def(&self, inst: &Inst, visit: impl FnMut(Operand)) {
+        if inst.op == Op::p_call {
+            let results = self.calls[inst.imm as usize].results.iter();
+            results.map(|pinned| pinned.value).filter(|value| value.is_virtual()).for_each(visit);
+        } else {
+            inst.defs.into_iter().filter(|def| def.is_virtual()).for_each(visit);
+        }
     }
 
     /// Empties the function and keeps its buffers.

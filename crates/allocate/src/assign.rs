@@ -1,0 +1,306 @@
+//! Gives each bundle its place.
+//!
+//! Bundles that a calling convention wants somewhere go first. Then come the widest, which are the hardest to fit,
+//! and within one width the layout order, in which single registers need no more than are live at once. Each takes
+//! the lowest registers that are free for all of its life.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use wavefold_isa::{Kind, Operand};
+
+use crate::RegisterSet;
+use crate::coalesce::{Bundle, Bundles};
+use crate::ranges::Ranges;
+use crate::table::{Groups, NONE, refill};
+use crate::timeline::Timeline;
+use crate::values::{Bank, Storage};
+
+/// Where a dword can be kept. The first three are register files.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum File {
+    #[default]
+    Sgpr,
+    Vgpr,
+    Agpr,
+    /// The lanes of the vector registers that hold spilled scalars.
+    Lane,
+    /// The dwords of scratch that hold spilled vectors.
+    Memory,
+}
+
+impl File {
+    pub const COUNT: usize = 5;
+
+    /// The register file of values that are not in slots.
+    pub fn holding(bank: Bank, storage: Storage) -> Self {
+        match (bank, storage) {
+            (Bank::Scalar, _) => Self::Sgpr,
+            (Bank::Vector, Storage::Register) => Self::Vgpr,
+            (Bank::Vector, _) => Self::Agpr,
+        }
+    }
+
+    pub fn of(kind: Kind) -> Option<Self> {
+        match kind {
+            Kind::Sgpr => Some(Self::Sgpr),
+            Kind::Vgpr => Some(Self::Vgpr),
+            Kind::Agpr => Some(Self::Agpr),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Location {
+    pub file: File,
+    pub index: u32,
+}
+
+impl Location {
+    const UNASSIGNED: Self = Self { file: File::Sgpr, index: NONE };
+
+    #[inline]
+    pub fn plus(self, dwords: u32) -> Self {
+        Self { index: self.index + dwords, ..self }
+    }
+
+    /// The registers from here on. It must be in a register file.
+    #[inline]
+    pub fn operand(self, dwords: u8) -> Operand {
+        Operand::new([Kind::Sgpr, Kind::Vgpr, Kind::Agpr][self.file as usize], self.index, dwords)
+    }
+}
+
+/// The classes in which bundles are assigned, by falling width.
+const WIDTH_CLASSES: u32 = 9;
+
+#[derive(Default)]
+pub struct Assignment {
+    /// For each virtual register.
+    pub locations: Vec<Location>,
+    /// For each register file, the registers that were handed out.
+    pub used: [RegisterSet; 3],
+    pub lanes: u32,
+    pub memory_dwords: u32,
+    /// For each bundle, the place of its first column.
+    bases: Vec<Location>,
+    /// For each bundle, a virtual register whose place it would like, and the column that would.
+    likes: Vec<(u32, u32)>,
+    /// The bundles of each bank and storage, by width class and then in layout order.
+    queues: Groups<u32>,
+    timeline: Timeline,
+    /// What the calls clobber, with one point for each.
+    clobbers: Timeline,
+    slots: Slots,
+}
+
+fn queue_of(bank: Bank, storage: Storage) -> u32 {
+    (3 * bank as u32 + storage as u32) * WIDTH_CLASSES
+}
+
+pub struct Context<'a> {
+    pub ranges: &'a Ranges,
+    pub bundles: &'a mut Bundles,
+    /// For each call, what it clobbers in each register file.
+    pub clobbers: &'a [[RegisterSet; 3]],
+}
+
+impl Assignment {
+    pub fn begin(&mut self, Context { ranges, bundles, .. }: &mut Context) {
+        self.used = Default::default();
+        (self.lanes, self.memory_dwords) = (0, 0);
+        refill(&mut self.bases, bundles.bundles.len(), Location::UNASSIGNED);
+        refill(&mut self.likes, bundles.bundles.len(), (NONE, NONE));
+        let vcc = bundles.root(0).0;
+        self.bases[vcc as usize] = Location { file: File::Sgpr, index: Operand::VCC_LO };
+        for run in (1..bundles.bundles.len() as u32).rev() {
+            let root = bundles.root(run).0;
+            // Until the hints are read, a column of 0 marks a bundle as queued.
+            if root != vcc && std::mem::take(&mut self.likes[root as usize].1) == NONE {
+                let Bundle { bank, storage, width, .. } = bundles.bundles[root as usize];
+                let class = WIDTH_CLASSES - 1 - u32::from(width).next_power_of_two().trailing_zeros();
+                self.queues.push(queue_of(bank, storage) + class, root);
+            }
+        }
+        self.queues.seal(6 * WIDTH_CLASSES as usize);
+        for &(register, liked) in ranges.hints.iter().filter(|(_, liked)| liked.is_virtual()) {
+            let (root, column) = bundles.find(ranges, register);
+            self.likes[root as usize] = (liked.value, column);
+        }
+    }
+
+    fn queue(&self, bank: Bank, storage: Storage) -> std::ops::Range<usize> {
+        let first = queue_of(bank, storage);
+        self.queues.start(first) as usize..self.queues.start(first + WIDTH_CLASSES) as usize
+    }
+
+    /// Places the bundles that must be in `file`, and tells whether all of them fit in `allowed`.
+    pub fn assign_registers(&mut self, context: &mut Context, file: File, allowed: RegisterSet) -> bool {
+        let (bank, storage) = match file {
+            File::Sgpr => (Bank::Scalar, Storage::Register),
+            File::Vgpr => (Bank::Vector, Storage::Register),
+            _ => (Bank::Vector, Storage::Accumulator),
+        };
+        let Context { ranges, clobbers, .. } = *context;
+        self.timeline.reset(ranges.points);
+        self.clobbers.reset(ranges.calls.len() as u32);
+        for (point, &(_, call)) in (0..).zip(&ranges.calls) {
+            self.clobbers.take_all(point, clobbers[call as usize][file as usize]);
+        }
+        for &(register, pinned) in ranges.hints.iter().rev().filter(|(_, pinned)| File::of(pinned.kind) == Some(file)) {
+            let (root, column) = context.bundles.find(ranges, register);
+            let bundle = context.bundles.bundles[root as usize];
+            if self.bases[root as usize] == Location::UNASSIGNED && (bundle.bank, bundle.storage) == (bank, storage) {
+                let base = pinned.value.wrapping_sub(column);
+                if self.free_bases(ranges, bundle, allowed).contains(base) {
+                    self.take(ranges, root, bundle, Location { file, index: base });
+                }
+            }
+        }
+        self.queue(bank, storage).all(|index| self.place(context, self.queues.all()[index], file, allowed))
+    }
+
+    /// Places spilled vectors in the `allowed` accumulation registers, which were assigned last, or else in scratch.
+    pub fn assign_vector_slots(&mut self, context: &mut Context, allowed: RegisterSet) {
+        if allowed != RegisterSet::EMPTY {
+            for index in self.queue(Bank::Vector, Storage::Slot) {
+                self.place(context, self.queues.all()[index], File::Agpr, allowed);
+            }
+        }
+        self.memory_dwords = self.assign_slots(context, Bank::Vector, File::Memory);
+    }
+
+    pub fn assign_scalar_slots(&mut self, context: &mut Context) {
+        self.lanes = self.assign_slots(context, Bank::Scalar, File::Lane);
+    }
+
+    pub fn finish(&mut self, Context { ranges, bundles, .. }: &mut Context) {
+        refill(&mut self.locations, ranges.columns.len(), Location::UNASSIGNED);
+        for (number, run) in (0..).zip(&ranges.runs) {
+            let (root, column) = bundles.root(number);
+            for (offset, register) in (column..).zip(run.registers()) {
+                self.locations[register as usize] = self.bases[root as usize].plus(offset);
+            }
+        }
+    }
+
+    #[inline]
+    fn place(&mut self, context: &mut Context, root: u32, file: File, allowed: RegisterSet) -> bool {
+        if self.bases[root as usize] != Location::UNASSIGNED {
+            return true;
+        }
+        let bundle = context.bundles.bundles[root as usize];
+        let free = self.free_bases(context.ranges, bundle, allowed);
+        let Some(mut index) = free.first() else { return false };
+        let (liked, column) = self.likes[root as usize];
+        if liked != NONE {
+            let (other, other_column) = context.bundles.find(context.ranges, liked);
+            let base = self.bases[other as usize].index.saturating_add(other_column).wrapping_sub(column);
+            if free.contains(base) && bundle.width == 1 {
+                index = base;
+            }
+        }
+        self.take(context.ranges, root, bundle, Location { file, index });
+        true
+    }
+
+    /// The registers at which the bundle could begin.
+    #[inline]
+    fn free_bases(&self, ranges: &Ranges, bundle: Bundle, allowed: RegisterSet) -> RegisterSet {
+        let mut bases = RegisterSet::aligned(bundle.alignment.into(), bundle.phase.into());
+        for offset in 0..u32::from(bundle.width) {
+            let mut taken = !allowed;
+            ranges.segments.for_each(ranges.columns[(bundle.columns + offset) as usize], |stretch| {
+                if !ranges.calls.is_empty() {
+                    // A call's own results begin at its point, and the arguments that it uses up end there.
+                    let first = ranges.calls.partition_point(|&(point, _)| point <= stretch.start) as u32;
+                    let end = ranges.calls.partition_point(|&(point, _)| point < stretch.end) as u32;
+                    if first < end {
+                        taken |= self.clobbers.taken(first..end);
+                    }
+                }
+                taken |= self.timeline.taken(stretch);
+            });
+            bases = bases & if offset == 0 { !taken } else { (!taken).lowered(offset) };
+        }
+        bases
+    }
+
+    #[inline]
+    fn take(&mut self, ranges: &Ranges, root: u32, bundle: Bundle, base: Location) {
+        self.bases[root as usize] = base;
+        for offset in 0..u32::from(bundle.width) {
+            self.used[base.file as usize].insert(base.index + offset);
+            let column = ranges.columns[(bundle.columns + offset) as usize];
+            ranges.segments.for_each(column, |stretch| self.timeline.take(stretch, base.index + offset));
+        }
+    }
+
+    /// Returns how many slots are needed.
+    fn assign_slots(&mut self, Context { ranges, bundles, .. }: &Context, bank: Bank, file: File) -> u32 {
+        self.slots.requests.clear();
+        for &root in &self.queues.all()[self.queue(bank, Storage::Slot)] {
+            if self.bases[root as usize] == Location::UNASSIGNED {
+                let bundle = bundles.bundles[root as usize];
+                let (mut start, mut end) = (u32::MAX, 0);
+                for &column in &ranges.columns[bundle.columns as usize..][..bundle.width.into()] {
+                    ranges.segments.for_each(column, |it| (start, end) = (start.min(it.start), end.max(it.end)));
+                }
+                self.slots.requests.push(Request { start, end, width: bundle.width.into(), root });
+            }
+        }
+        self.slots.scan(|root, index| self.bases[root as usize] = Location { file, index })
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Request {
+    start: u32,
+    end: u32,
+    width: u32,
+    root: u32,
+}
+
+/// Spill slots have no limit, so they are handed out by a plain scan that ignores holes.
+#[derive(Default)]
+struct Slots {
+    requests: Vec<Request>,
+    /// When each taken slot comes free.
+    expiries: BinaryHeap<Reverse<(u32, u32)>>,
+    /// One bit for each slot.
+    free: Vec<u64>,
+}
+
+impl Slots {
+    fn scan(&mut self, mut give: impl FnMut(u32, u32)) -> u32 {
+        self.requests.sort_unstable();
+        self.expiries.clear();
+        self.free.clear();
+        let (mut count, mut first_word) = (0, 0);
+        for request in &self.requests {
+            while let Some(&Reverse((_, slot))) = self.expiries.peek().filter(|top| top.0.0 <= request.start) {
+                self.expiries.pop();
+                self.free[slot as usize / 64] |= 1 << (slot % 64);
+                first_word = first_word.min(slot as usize / 64);
+            }
+            while self.free.get(first_word) == Some(&0) {
+                first_word += 1;
+            }
+            let starts = |bits: u64| (1..request.width).fold(bits, |starts, offset| starts & bits >> offset);
+            let found = self.free.iter().skip(first_word).position(|&bits| starts(bits) != 0);
+            let word = found.map_or(self.free.len(), |found| first_word + found);
+            if found.is_none() {
+                self.free.push(u64::MAX);
+            }
+            let first = 64 * word as u32 + starts(self.free[word]).trailing_zeros();
+            for slot in first..first + request.width {
+                self.free[word] &= !(1 << (slot % 64));
+                self.expiries.push(Reverse((request.end, slot)));
+            }
+            count = count.max(first + request.width);
+            give(request.root, first);
+        }
+        count
+    }
+}

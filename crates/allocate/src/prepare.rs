@@ -1,0 +1,206 @@
+//! Makes explicit what allocation could not otherwise satisfy.
+//!
+//! An operand that starts at a misaligned part of its run is copied to a run of its own, an undefined operand gets a
+//! register, and a callable function carries its return address from entry to exit. Where the target has no
+//! `scratch_*` instructions, they become buffer instructions.
+
+use wavefold_isa::{Class, Flags, Inst, Kind, Op, Operand, Target, Type, Unit};
+use wavefold_mir::{Function, Pinned, RETURN_ADDRESS};
+
+use crate::constraints::Constraints;
+use crate::frame::{SCRATCH_RESOURCE, buffer_opcode, has_scratch_instructions};
+use crate::table::refill;
+use crate::values::is_copy;
+
+/// New instructions, kept aside until they are all spliced in at once.
+#[derive(Default)]
+pub struct Insertions {
+    /// A block, the index of the instruction to go before, and what to put there; in layout order.
+    pending: Vec<(u32, u32, Inst)>,
+    spliced: Vec<Inst>,
+}
+
+impl Insertions {
+    pub fn push(&mut self, block: u32, before: u32, inst: Inst) {
+        self.pending.push((block, before, inst));
+    }
+
+    pub fn apply(&mut self, function: &mut Function) {
+        if self.pending.is_empty() {
+            return;
+        }
+        self.spliced.clear();
+        let mut pending = self.pending.drain(..).peekable();
+        for (number, block) in (0..).zip(&mut function.blocks) {
+            let (start, mut copied) = (self.spliced.len() as u32, block.insts.start as usize);
+            while let Some((_, before, inst)) = pending.next_if(|&(block, ..)| block == number) {
+                self.spliced.extend_from_slice(&function.insts[copied..before as usize]);
+                self.spliced.push(inst);
+                copied = before as usize;
+            }
+            self.spliced.extend_from_slice(&function.insts[copied..block.insts.end as usize]);
+            block.insts = start..self.spliced.len() as u32;
+        }
+        std::mem::swap(&mut function.insts, &mut self.spliced);
+    }
+}
+
+/// An instruction that packs `parts` into `def`.
+pub fn tuple(lists: &mut Vec<Operand>, def: Operand, parts: impl IntoIterator<Item = Operand>) -> Inst {
+    let first = lists.len();
+    lists.extend(parts);
+    Inst { imm: first as i32, control: (lists.len() - first) as u32, ..Inst::new(Op::p_tuple, &[def], &[]) }
+}
+
+pub fn copy(to: Operand, from: Operand) -> Inst {
+    Inst::new(Op::p_copy, &[to], &[Operand::new(from.kind, from.value, from.dwords)])
+}
+
+#[derive(Default)]
+pub struct Preparer {
+    /// For each virtual register, its place in its run.
+    offsets: Vec<u8>,
+    insertions: Insertions,
+    block: u32,
+    index: u32,
+}
+
+impl Preparer {
+    pub fn run(&mut self, function: &mut Function, target: &Target) {
+        if !function.is_kernel {
+            let value = function.new_register(Kind::VirtualScalar, 2);
+            let pinned = Pinned { value, register: Operand::sgpr(RETURN_ADDRESS, 2) };
+            function.params.insert(0, pinned);
+            function.results.push(pinned);
+        }
+        refill(&mut self.offsets, function.known_zero.len(), 0);
+        function.params.iter().for_each(|pinned| self.define(pinned.value));
+        function.phis.iter().for_each(|phi| self.define(phi.def));
+        let needs_buffers = !has_scratch_instructions(target);
+        for block in 0..function.blocks.len() {
+            for index in function.blocks[block].insts.clone() {
+                (self.block, self.index) = (block as u32, index);
+                let inst = &function.insts[index as usize];
+                function.for_each_def(inst, |def| self.define(def));
+                if is_copy(inst) {
+                    continue;
+                }
+                let unit = inst.op.unit();
+                if inst.srcs.iter().any(|&source| self.is_unusable(source, target)) {
+                    self.give_own_registers(function, target);
+                }
+                if unit == Unit::Buffer {
+                    self.widen_tied_result(function, target);
+                } else if unit == Unit::Scratch && needs_buffers {
+                    self.access_scratch_as_buffer(function);
+                }
+            }
+        }
+        self.insertions.apply(function);
+    }
+
+    #[inline]
+    fn define(&mut self, def: Operand) {
+        if def.dwords > 1 && def.is_virtual() {
+            (0..).zip(def.registers()).for_each(|(offset, register)| self.offsets[register as usize] = offset);
+        }
+    }
+
+    #[inline]
+    fn is_unusable(&self, source: Operand, target: &Target) -> bool {
+        let alignment = || target.tuple_alignment(source.kind, source.dwords);
+        source.kind == Kind::Undef
+            || source.dwords > 1
+                && source.is_virtual()
+                && u32::from(self.offsets[source.value as usize]) & (alignment() - 1) != 0
+    }
+
+    fn insert_before(&mut self, inst: Inst) {
+        self.insertions.push(self.block, self.index, inst);
+    }
+
+    fn give_own_registers(&mut self, function: &mut Function, target: &Target) {
+        let inst = function.insts[self.index as usize];
+        let tied = Constraints::of(&inst, target).tied_sources;
+        for (slot, source) in inst.srcs.into_iter().enumerate() {
+            if !self.is_unusable(source, target) || tied.contains(&Some(slot as u8)) {
+                continue;
+            }
+            // A second scalar register with the same value might be one too many for the constant bus.
+            let same = |earlier: &Operand| earlier.kind == source.kind && earlier.registers() == source.registers();
+            let own = match inst.srcs[..slot].iter().position(same).filter(|_| source.is_virtual()) {
+                Some(earlier) if !tied.contains(&Some(earlier as u8)) => {
+                    function.insts[self.index as usize].srcs[earlier]
+                }
+                _ => {
+                    let kind = if source.is_virtual() { source.kind } else { bank_of_slot(inst.op, slot) };
+                    let own = function.new_register(kind, source.dwords);
+                    let part = Operand::new(source.kind, source.value, source.dwords);
+                    self.insert_before(tuple(&mut function.lists, own, [part]));
+                    own
+                }
+            };
+            function.insts[self.index as usize].srcs[slot] = Operand { view: source.view, ..own };
+        }
+    }
+
+    /// A buffer compare-and-swap returns in the first half of its data. Tied operands must be equally wide here.
+    fn widen_tied_result(&mut self, function: &mut Function, target: &Target) {
+        let inst = function.insts[self.index as usize];
+        let Some(slot) = Constraints::of(&inst, target).tied_sources[0] else { return };
+        let (result, dwords) = (inst.defs[0], inst.srcs[slot as usize].dwords);
+        if dwords > result.dwords {
+            let wide = function.new_register(result.kind, dwords);
+            function.insts[self.index as usize].defs[0] = wide;
+            self.insertions.push(self.block, self.index + 1, copy(result, wide.part(0, result.dwords)));
+        }
+    }
+
+    /// Scratch is interleaved by the dword, so a buffer instruction can move only one.
+    fn access_scratch_as_buffer(&mut self, function: &mut Function) {
+        let inst = function.insts[self.index as usize];
+        let [mut address, data, scalar_address, _] = inst.srcs;
+        if !scalar_address.is_none() {
+            address = function.new_register(Kind::VirtualVector, 1);
+            self.insert_before(copy(address, scalar_address));
+        }
+        let flags = if address.is_none() { inst.flags } else { inst.flags | Flags::OFFEN };
+        let result = inst.defs[0];
+        let first_part = function.lists.len();
+        let dwords = result.dwords.max(data.dwords);
+        for dword in 0..dwords {
+            let mut access = Inst { op: buffer_opcode(inst.op), flags, imm: inst.imm + 4 * i32::from(dword), ..inst };
+            access.srcs = [address, data, SCRATCH_RESOURCE, Operand::constant(0)];
+            if result.is_none() {
+                access.srcs[1] = data.part(dword, 1);
+            } else if dwords > 1 {
+                access.defs[0] = function.new_register(Kind::VirtualVector, 1);
+                function.lists.push(access.defs[0]);
+            }
+            if dword + 1 == dwords {
+                function.insts[self.index as usize] = access;
+            } else {
+                self.insert_before(access);
+            }
+        }
+        if result.dwords > 1 {
+            let gather =
+                Inst { imm: first_part as i32, control: dwords.into(), ..Inst::new(Op::p_tuple, &[result], &[]) };
+            self.insertions.push(self.block, self.index + 1, gather);
+        }
+    }
+}
+
+/// A bank whose registers source `slot` of `op` can read.
+fn bank_of_slot(op: Op, slot: usize) -> Kind {
+    let info = op.info();
+    let is_scalar = match info.unit {
+        Unit::Flat | Unit::Global | Unit::Scratch | Unit::Buffer => slot >= 2,
+        Unit::Lds | Unit::Image | Unit::Export => false,
+        Unit::Vector | Unit::Transcendental | Unit::Matrix => {
+            info.srcs[slot] == Type::Mask || matches!(info.src_classes[slot], Class::Scalar | Class::ScalarRegister)
+        }
+        _ => true,
+    };
+    if is_scalar { Kind::VirtualScalar } else { Kind::VirtualVector }
+}

@@ -1,0 +1,107 @@
+//! Immutable sets of numbers in one arena, each a sorted list of its non-empty 64-bit words.
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Set {
+    start: u32,
+    end: u32,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Word {
+    index: u32,
+    bits: u64,
+}
+
+#[derive(Default)]
+pub struct Sets {
+    words: Vec<Word>,
+}
+
+impl Sets {
+    pub fn clear(&mut self) {
+        self.words.clear();
+    }
+
+    fn words(&self, set: Set) -> &[Word] {
+        &self.words[set.start as usize..set.end as usize]
+    }
+
+    fn since(&self, start: usize) -> Set {
+        Set { start: start as u32, end: self.words.len() as u32 }
+    }
+
+    pub fn add_sorted(&mut self, members: &[u32]) -> Set {
+        let start = self.words.len();
+        for group in members.chunk_by(|a, b| a / 64 == b / 64) {
+            let bits = group.iter().fold(0, |bits, member| bits | 1 << (member % 64));
+            self.words.push(Word { index: group[0] / 64, bits });
+        }
+        self.since(start)
+    }
+
+    pub fn union(&mut self, a: Set, b: Set) -> Set {
+        if a.start == a.end || a == b {
+            return b;
+        }
+        if b.start == b.end {
+            return a;
+        }
+        let start = self.words.len();
+        let (mut left, mut right) = (a.start as usize, b.start as usize);
+        while left < a.end as usize && right < b.end as usize {
+            let (x, y) = (self.words[left], self.words[right]);
+            let index = x.index.min(y.index);
+            let bits = if x.index == index { x.bits } else { 0 } | if y.index == index { y.bits } else { 0 };
+            left += usize::from(x.index == index);
+            right += usize::from(y.index == index);
+            self.words.push(Word { index, bits });
+        }
+        self.words.extend_from_within(left..a.end as usize);
+        self.words.extend_from_within(right..b.end as usize);
+        // Sharing keeps the arena small where many blocks have the same set.
+        let union = self.since(start);
+        let same = [a, b].into_iter().find(|&set| self.words(set) == self.words(union));
+        same.inspect(|_| self.words.truncate(start)).unwrap_or(union)
+    }
+
+    /// The members below `limit`.
+    pub fn below(&mut self, set: Set, limit: u32) -> Set {
+        let whole = self.words(set).partition_point(|word| word.index < limit / 64);
+        let prefix = Set { start: set.start, end: set.start + whole as u32 };
+        let Some(&last) = self.words(set).get(whole).filter(|word| word.index == limit / 64) else { return prefix };
+        match last.bits & ((1 << (limit % 64)) - 1) {
+            0 => prefix,
+            bits if bits == last.bits => Set { end: prefix.end + 1, ..prefix },
+            bits => {
+                let start = self.words.len();
+                self.words.extend_from_within(prefix.start as usize..prefix.end as usize);
+                self.words.push(Word { bits, ..last });
+                self.since(start)
+            }
+        }
+    }
+
+    #[inline]
+    pub fn contains(&self, set: Set, member: u32) -> bool {
+        let words = self.words(set);
+        let found = words.binary_search_by_key(&(member / 64), |word| word.index);
+        found.is_ok_and(|at| words[at].bits >> (member % 64) & 1 != 0)
+    }
+
+    /// Visits the members of `set` that `without` lacks.
+    #[inline]
+    pub fn for_each_difference(&self, set: Set, without: Set, mut visit: impl FnMut(u32)) {
+        if set == without {
+            return;
+        }
+        let mut others = self.words(without).iter().peekable();
+        for word in self.words(set) {
+            while others.next_if(|other| other.index < word.index).is_some() {}
+            let mut bits = word.bits & !others.next_if(|other| other.index == word.index).map_or(0, |other| other.bits);
+            while bits != 0 {
+                visit(word.index * 64 + bits.trailing_zeros());
+                bits &= bits - 1;
+            }
+        }
+    }
+}

@@ -1,0 +1,630 @@
+//! Brings the register pressure of one bank down to a limit, and keeps the function in SSA form.
+//!
+//! A sweep in layout order tracks which values are in registers. When they are too many it evicts the one whose next
+//! use is furthest away. An evicted value has a *home*: the constant that it is, or a slot that its defining block
+//! stores it to. A later use reloads it into a fresh virtual register, which serves until the block ends.
+//!
+//! A value that other blocks read is in a register at all block boundaries before its *cut*, and at home at all those
+//! after it, so no phi is ever needed to join a value with its reloads. An eviction in a loop moves the cut to before
+//! that loop, behind the sweep, which is therefore repeated until no cut moves. A phi that is evicted before its first
+//! use lives in a slot from the start.
+
+use std::ops::Range;
+
+use wavefold_isa::{Inst, Kind, Op, Operand, Target};
+use wavefold_mir::{Block, Exit, Function, Pinned};
+
+use crate::RegisterSet;
+use crate::assign::File;
+use crate::constraints::Constraints;
+use crate::liveness::Liveness;
+use crate::prepare::{copy, tuple};
+use crate::ranges::{edge_point, inst_point, start_point};
+use crate::sparse_set::Set;
+use crate::table::{Groups, NONE, refill};
+use crate::values::{Bank, Storage, Storages, for_each_piece, is_copy};
+
+/// Added to the distance of a use that lies beyond the current loop.
+const BEYOND_LOOP: u64 = 1 << 32;
+
+/// What to relieve, and how far.
+pub struct Goal<'a> {
+    pub bank: Bank,
+    pub storage: Storage,
+    pub limit: u32,
+    /// The registers that may be handed out, and what each call clobbers.
+    pub allowed: RegisterSet,
+    pub clobbers: &'a [[RegisterSet; 3]],
+}
+
+/// What is known of one virtual dword of the original function.
+#[derive(Clone, Copy)]
+struct State {
+    /// The virtual register that holds it now, and its place in `resident`.
+    current: u32,
+    position: u32,
+    /// A constant, a slot, or nothing yet.
+    home: Operand,
+    /// Its next use, as an index into all uses.
+    next_use: u32,
+    /// The last point at which an instruction had to have it in a register.
+    needed_at: u32,
+}
+
+#[derive(Default)]
+pub struct Spiller {
+    /// By virtual register, the points that read it.
+    uses: Groups<u32>,
+    /// For each virtual register, the point from which it is at home between blocks.
+    cuts: Vec<u32>,
+    /// For each virtual register, its phi, if it has one.
+    phis: Vec<u32>,
+    in_slot: Vec<bool>,
+    states: Vec<State>,
+    resident: Vec<u32>,
+    exports: Vec<u32>,
+    /// For each virtual register that the sweep has added, its place in its run.
+    offsets: Vec<u8>,
+    /// The function as the latest sweep has rewritten it.
+    spilled: Function,
+}
+
+impl Spiller {
+    /// Returns how many dwords it stored to slots.
+    pub fn run(
+        &mut self,
+        function: &mut Function,
+        target: &Target,
+        liveness: &Liveness,
+        storages: &mut Storages,
+        goal: &Goal,
+    ) -> u32 {
+        let registers = function.known_zero.len();
+        self.find_uses(function, liveness, goal.bank);
+        refill(&mut self.cuts, registers, NONE);
+        refill(&mut self.in_slot, function.phis.len(), false);
+        refill(&mut self.phis, registers, NONE);
+        for phi in function.blocks.iter().flat_map(|block| block.phis.clone()) {
+            function.phis[phi as usize].def.registers().for_each(|register| self.phis[register as usize] = phi);
+        }
+        let mut is_first = true;
+        loop {
+            storages.truncate(registers);
+            self.reset(function);
+            let (block, point, stored, cuts_moved) = (0, 0, 0, false);
+            let mut sweep = Sweep {
+                spiller: self,
+                function,
+                target,
+                liveness,
+                storages,
+                goal,
+                block,
+                point,
+                is_first,
+                stored,
+                cuts_moved,
+            };
+            sweep.run();
+            if !sweep.cuts_moved {
+                let stored = sweep.stored;
+                std::mem::swap(function, &mut self.spilled);
+                return stored;
+            }
+            is_first = false;
+        }
+    }
+
+    fn find_uses(&mut self, function: &Function, liveness: &Liveness, bank: Bank) {
+        let mut add = |source: Operand, point: u32| {
+            if source.kind == bank.kind() {
+                source.registers().for_each(|register| self.uses.push(register, point));
+            }
+        };
+        for (number, block) in (0..).zip(&function.blocks) {
+            for (index, inst) in block.insts.clone().zip(function.insts_of(block)) {
+                function.for_each_use(inst, |source| add(source, inst_point(number, index)));
+            }
+            let edge = edge_point(number, block);
+            for copy in liveness.values.edge_copies.get(number) {
+                add(function.phi_sources[copy.source as usize].1, edge);
+            }
+            if block.exit == Exit::Return {
+                function.results.iter().for_each(|pinned| add(pinned.value, edge));
+            }
+        }
+        self.uses.seal(function.known_zero.len());
+    }
+
+    fn reset(&mut self, function: &Function) {
+        let state = |next_use| State { current: NONE, position: NONE, home: Operand::NONE, next_use, needed_at: NONE };
+        self.states.clear();
+        self.states.extend((0..function.known_zero.len() as u32).map(|register| state(self.uses.start(register))));
+        self.resident.clear();
+        self.offsets.clear();
+        self.spilled.clone_from(function);
+        self.spilled.insts.clear();
+    }
+}
+
+struct Sweep<'a> {
+    spiller: &'a mut Spiller,
+    function: &'a Function,
+    target: &'a Target,
+    liveness: &'a Liveness,
+    storages: &'a mut Storages,
+    goal: &'a Goal<'a>,
+    block: u32,
+    point: u32,
+    /// Later sweeps move a cut only if they must, so that they come to an end soon.
+    is_first: bool,
+    stored: u32,
+    cuts_moved: bool,
+}
+
+impl Sweep<'_> {
+    #[inline]
+    fn state(&mut self, register: u32) -> &mut State {
+        &mut self.spiller.states[register as usize]
+    }
+
+    #[inline]
+    fn is_ours(&self, operand: Operand) -> bool {
+        operand.kind == self.goal.bank.kind() && self.storages.get(operand.value) == self.goal.storage
+    }
+
+    fn operand(&self, register: u32, dwords: u8) -> Operand {
+        Operand::new(self.goal.bank.kind(), register, dwords)
+    }
+
+    fn new_register(&mut self, dwords: u8, storage: Storage) -> Operand {
+        self.spiller.offsets.extend(0..dwords);
+        self.storages.new_register(&mut self.spiller.spilled, self.goal.bank, dwords, storage)
+    }
+
+    /// Whether `operand`, made of registers that the sweep has added, lies within one run and is aligned there.
+    fn is_whole(&self, operand: Operand) -> bool {
+        let first = (operand.value as usize).checked_sub(self.spiller.states.len());
+        let Some(offsets) = first.map(|first| &self.spiller.offsets[first..][..operand.dwords.into()]) else {
+            return false;
+        };
+        !offsets[1..].contains(&0)
+            && u32::from(offsets[0]) % self.target.tuple_alignment(operand.kind, operand.dwords) == 0
+    }
+
+    fn block_end(&self) -> u32 {
+        edge_point(self.block, &self.function.blocks[self.block as usize]) + 1
+    }
+
+    fn block_start(&self, block: u32) -> u32 {
+        start_point(block, &self.function.blocks[block as usize])
+    }
+
+    fn admit(&mut self, register: u32, current: u32) {
+        if self.state(register).current == NONE {
+            self.state(register).position = self.spiller.resident.len() as u32;
+            self.spiller.resident.push(register);
+        }
+        self.state(register).current = current;
+    }
+
+    fn dismiss(&mut self, register: u32) {
+        if std::mem::replace(&mut self.state(register).current, NONE) != NONE {
+            let position = self.state(register).position;
+            self.spiller.resident.swap_remove(position as usize);
+            if let Some(&moved) = self.spiller.resident.get(position as usize) {
+                self.state(moved).position = position;
+            }
+        }
+    }
+
+    /// The first point from `point` on that reads `register`, or `NONE`.
+    #[inline]
+    fn next_use(&mut self, register: u32, point: u32) -> u32 {
+        let (uses, next) = (&self.spiller.uses, &mut self.spiller.states[register as usize].next_use);
+        while *next < uses.start(register + 1) {
+            if uses.all()[*next as usize] >= point {
+                return uses.all()[*next as usize];
+            }
+            *next += 1;
+        }
+        NONE
+    }
+
+    fn is_live_out(&self, register: u32) -> bool {
+        self.liveness.is_live_out(self.goal.bank, register, self.block)
+    }
+
+    /// Whether it must be in its own register when the block ends.
+    fn is_pinned(&self, register: u32) -> bool {
+        self.spiller.cuts[register as usize] >= self.block_end() && self.is_live_out(register)
+    }
+
+    /// Whether the register that holds it is of no use once the current point has read it.
+    fn is_dying(&mut self, register: u32) -> bool {
+        let is_unsaved = self.state(register).home.is_none() && self.is_live_out(register);
+        self.next_use(register, self.point + 1) >= self.block_end() && !is_unsaved && !self.is_pinned(register)
+    }
+
+    fn run(&mut self) {
+        let function = self.function;
+        for phi in 0..function.phis.len() {
+            if !self.spiller.in_slot[phi] {
+                continue;
+            }
+            let def = function.phis[phi].def;
+            let slot = self.new_register(def.dwords, Storage::Slot);
+            self.spiller.spilled.phis[phi].def = slot;
+            (0..def.dwords).for_each(|dword| self.state(def.value + u32::from(dword)).home = slot.part(dword, 1));
+        }
+        for (number, block) in (0..).zip(&function.blocks) {
+            let first = self.spiller.spilled.insts.len() as u32;
+            self.enter(number, block);
+            for (index, inst) in block.insts.clone().zip(function.insts_of(block)) {
+                self.point = inst_point(number, index);
+                self.inst(inst);
+            }
+            self.leave(block);
+            self.spiller.spilled.blocks[number as usize].insts = first..self.spiller.spilled.insts.len() as u32;
+        }
+    }
+
+    fn enter(&mut self, number: u32, block: &Block) {
+        (self.block, self.point) = (number, start_point(number, block));
+        while let Some(&register) = self.spiller.resident.last() {
+            self.dismiss(register);
+        }
+        let (liveness, bank) = (self.liveness, self.goal.bank);
+        liveness.for_each_difference(bank, liveness.bank(bank).live_in[number as usize], Set::default(), |register| {
+            if self.spiller.cuts[register as usize] > self.point && self.storages.get(register) == self.goal.storage {
+                self.admit(register, register);
+            }
+        });
+        let function = self.function;
+        for phi in block.phis.clone() {
+            if !self.spiller.in_slot[phi as usize] {
+                self.define(function.phis[phi as usize].def);
+            }
+        }
+        if number == 0 {
+            function.params.iter().for_each(|pinned| self.define(pinned.value));
+        }
+        self.make_room(self.goal.limit);
+    }
+
+    fn define(&mut self, def: Operand) {
+        if self.is_ours(def) {
+            for register in def.registers() {
+                self.admit(register, register);
+                if self.is_dying(register) {
+                    self.dismiss(register);
+                }
+            }
+        }
+    }
+
+    fn inst(&mut self, original: &Inst) {
+        let (function, mut inst) = (self.function, *original);
+        let mut limit = self.goal.limit;
+        let (mut results, mut freed) = (0, 0);
+        function.for_each_def(original, |def| results += u32::from(def.dwords) * u32::from(self.is_ours(def)));
+        match inst.op {
+            Op::p_copy => inst.srcs[0] = self.anywhere(inst.srcs[0]),
+            Op::p_tuple => {
+                for index in inst.imm as usize..inst.imm as usize + inst.control as usize {
+                    self.spiller.spilled.lists[index] = self.anywhere(function.lists[index]);
+                }
+            }
+            Op::p_call => {
+                let call = inst.imm as usize;
+                for (index, pinned) in function.calls[call].arguments.iter().enumerate() {
+                    self.spiller.spilled.calls[call].arguments[index].value = self.anywhere(pinned.value);
+                }
+                let clobbered = self.goal.clobbers[call][File::holding(self.goal.bank, self.goal.storage) as usize];
+                limit = limit.saturating_sub((clobbered & self.goal.allowed).count());
+                results = 0;
+            }
+            _ => {
+                function.for_each_use(original, |source| self.protect(source));
+                inst.srcs = inst.srcs.map(|source| self.in_registers(source));
+            }
+        }
+        let constraints = Constraints::of(original, self.target);
+        if !constraints.early_clobber || constraints.shared_with(2).is_some() {
+            let mut visited = Operand::NONE;
+            function.for_each_use(original, |source| {
+                let is_reusable = !constraints.early_clobber || source == original.srcs[2];
+                if self.is_ours(source) && is_reusable && std::mem::replace(&mut visited, source) != source {
+                    for register in source.registers() {
+                        freed += u32::from(self.state(register).current != NONE && self.is_dying(register));
+                    }
+                }
+            });
+        }
+        if inst.op == Op::p_call {
+            // Arguments are read before the callee runs, so those that live on may be evicted like anything else.
+            self.release_dying(original);
+            self.point += 1;
+            self.make_room(limit);
+            self.point -= 1;
+        } else {
+            self.make_room((limit + freed).saturating_sub(results));
+        }
+        let update = Some(original.defs[0]).filter(|&def| self.is_ours(def) && def.value == original.srcs[0].value);
+        let update = update.filter(|def| def.kind == original.srcs[0].kind);
+        if update.is_some() {
+            inst.defs[0] = inst.srcs[0];
+        }
+        self.spiller.spilled.insts.push(inst);
+        if let Some(mask) = update {
+            self.write_through(mask);
+        }
+        self.release_dying(original);
+        if is_copy(original) && self.is_ours(original.defs[0]) {
+            for_each_piece(function, original, |to, from| self.note_home(to, from));
+        }
+        if update.is_none() {
+            function.for_each_def(original, |def| self.define(def));
+        }
+    }
+
+    /// A copy of a constant need never be stored.
+    fn note_home(&mut self, to: Operand, from: Operand) {
+        if (from.is_constant() || from.kind == Kind::Undef) && !self.liveness.values[to.value].is_mutable {
+            (0..to.dwords).for_each(|dword| self.state(to.value + u32::from(dword)).home = from.part(dword, 1));
+        }
+    }
+
+    /// Keeps the home of a mask that is updated in place up to date.
+    fn write_through(&mut self, mask: Operand) {
+        for register in mask.registers() {
+            let State { home, current, .. } = *self.state(register);
+            if !home.is_none() {
+                self.spiller.spilled.insts.push(copy(home, self.operand(current, 1)));
+            }
+        }
+    }
+
+    fn release_dying(&mut self, inst: &Inst) {
+        let function = self.function;
+        function.for_each_use(inst, |source| self.release(source));
+    }
+
+    fn release(&mut self, source: Operand) {
+        if self.is_ours(source) {
+            for register in source.registers() {
+                if self.is_dying(register) {
+                    self.dismiss(register);
+                }
+            }
+        }
+    }
+
+    fn protect(&mut self, source: Operand) {
+        if self.is_ours(source) {
+            let point = self.point;
+            source.registers().for_each(|register| self.state(register).needed_at = point);
+        }
+    }
+
+    /// The registers that hold all of `source` in a row, if any do.
+    fn resident_run(&self, source: Operand) -> Option<Operand> {
+        let states = &self.spiller.states[source.value as usize..][..source.dwords.into()];
+        let first = states[0].current;
+        let is_row = first != NONE && (first..).zip(states).all(|(register, state)| state.current == register);
+        let resident = Operand { value: first, ..source };
+        (is_row && (first == source.value || self.is_whole(resident))).then_some(resident)
+    }
+
+    /// `source` for an instruction, reloaded if need be.
+    fn in_registers(&mut self, source: Operand) -> Operand {
+        if !self.is_ours(source) {
+            return source;
+        }
+        if let Some(resident) = self.resident_run(source) {
+            return resident;
+        }
+        let missing = source.registers().filter(|&register| self.state(register).current == NONE).count();
+        self.make_room(self.goal.limit.saturating_sub(missing as u32));
+        for register in source.registers() {
+            // From here on it is in another register, which other blocks cannot read.
+            if self.state(register).current == register && self.is_pinned(register) {
+                self.send_home(register..register + 1);
+            }
+        }
+        let reloaded = self.new_register(source.dwords, self.goal.storage);
+        self.gather(reloaded, source.registers());
+        source.registers().zip(reloaded.registers()).for_each(|(register, current)| self.admit(register, current));
+        Operand { view: source.view, ..reloaded }
+    }
+
+    /// `source` for a move, which can read a home as well as a register.
+    fn anywhere(&mut self, source: Operand) -> Operand {
+        if !self.is_ours(source) {
+            return source;
+        }
+        self.protect(source);
+        self.resident_run(source).or_else(|| self.home_run(source)).unwrap_or_else(|| self.in_registers(source))
+    }
+
+    fn home_run(&self, source: Operand) -> Option<Operand> {
+        let states = &self.spiller.states[source.value as usize..][..source.dwords.into()];
+        let home = Operand { dwords: source.dwords, ..states[0].home };
+        let is_row = (0..).zip(states).all(|(dword, state)| state.home == home.part(dword, 1));
+        (!home.is_none() && is_row && (source.dwords == 1 || home.is_virtual() && self.is_whole(home))).then_some(home)
+    }
+
+    fn leave(&mut self, block: &Block) {
+        self.point = edge_point(self.block, block);
+        let function = self.function;
+        let copies = self.liveness.values.edge_copies.get(self.block);
+        for copy in copies {
+            let source = function.phi_sources[copy.source as usize].1;
+            let home = (self.is_ours(source) && self.spiller.in_slot[copy.phi as usize]).then(|| self.home_run(source));
+            self.spiller.spilled.phi_sources[copy.source as usize].1 =
+                home.flatten().unwrap_or_else(|| self.anywhere(source));
+        }
+        if block.exit == Exit::Return {
+            for (index, &Pinned { value, .. }) in function.results.iter().enumerate() {
+                self.spiller.spilled.results[index].value = self.anywhere(value);
+            }
+        }
+        self.store_exports();
+        for position in (0..self.spiller.resident.len()).rev() {
+            let register = self.spiller.resident[position];
+            if !self.is_pinned(register) {
+                self.dismiss(register);
+            }
+        }
+        let width = |sweep: &Self, phi: u32| {
+            let def = function.phis[phi as usize].def;
+            u32::from(def.dwords) * u32::from(sweep.is_ours(def) && !sweep.spiller.in_slot[phi as usize])
+        };
+        let mut written: u32 = copies.iter().map(|copy| width(self, copy.phi)).sum();
+        self.point += 1;
+        self.make_room(self.goal.limit.saturating_sub(written));
+        for copy in copies.iter().rev() {
+            if written + self.spiller.resident.len() as u32 > self.goal.limit && width(self, copy.phi) > 0 {
+                written -= width(self, copy.phi);
+                self.move_phi_to_slot(copy.phi);
+            }
+        }
+    }
+
+    /// Stores the values of this block that a later one will look for at home.
+    fn store_exports(&mut self) {
+        let values = &self.liveness.values;
+        let mut exports = std::mem::take(&mut self.spiller.exports);
+        exports.clear();
+        exports.extend(values.globals[self.goal.bank as usize].get(self.block).iter().filter(|&&register| {
+            let state = self.spiller.states[register as usize];
+            self.spiller.cuts[register as usize] != NONE && state.current != NONE && state.home.is_none()
+        }));
+        exports.sort_unstable();
+        for group in exports.chunk_by(|&a, &b| a + 1 == b && values[b].offset > 0) {
+            self.store(group[0]..group[0] + group.len() as u32);
+        }
+        self.spiller.exports = exports;
+    }
+
+    fn move_phi_to_slot(&mut self, phi: u32) {
+        self.spiller.in_slot[phi as usize] = true;
+        self.function.phis[phi as usize].def.registers().for_each(|register| self.spiller.cuts[register as usize] = 0);
+        self.cuts_moved = true;
+    }
+
+    /// Evicts values until at most `limit` are in registers, or none is left that may go.
+    fn make_room(&mut self, limit: u32) {
+        while self.spiller.resident.len() as u32 > limit {
+            let Some(victim) = self.choose_victim() else { return };
+            let group = self.companions(victim);
+            self.send_home(group.clone());
+            group.for_each(|register| self.dismiss(register));
+        }
+    }
+
+    fn choose_victim(&mut self) -> Option<u32> {
+        let loops = &self.liveness.bank(self.goal.bank).loops;
+        let header = loops.innermost(self.block);
+        let this_loop = (header != NONE).then(|| {
+            let last = loops.last_block(header);
+            self.block_start(header)..edge_point(last, &self.function.blocks[last as usize]) + 1
+        });
+        let (mut best, block_end) = (None, self.block_end());
+        for position in 0..self.spiller.resident.len() {
+            let register = self.spiller.resident[position];
+            let next = self.next_use(register, self.point);
+            let (state, value) = (self.spiller.states[register as usize], &self.liveness.values[register]);
+            if state.needed_at == self.point {
+                continue;
+            }
+            let mut score = u64::from(next - self.point) + 1;
+            if let Some(this_loop) = this_loop.as_ref().filter(|this_loop| next >= this_loop.end) {
+                let earlier = (state.next_use > self.spiller.uses.start(register))
+                    .then(|| self.spiller.uses.all()[state.next_use as usize - 1]);
+                score = match earlier.filter(|&earlier| earlier >= this_loop.start && value.def_block < header) {
+                    Some(earlier) => u64::from(this_loop.end - self.point + earlier - this_loop.start),
+                    None => score + BEYOND_LOOP,
+                };
+            }
+            // What needs no store, or none in this loop, is cheaper.
+            score *= match state.home.kind {
+                Kind::None if header == NONE || value.def_block >= header => 1,
+                Kind::None | Kind::VirtualScalar | Kind::VirtualVector => 2,
+                _ => 8,
+            };
+            let moves_cut = !self.is_first && value.global != NONE && self.spiller.cuts[register as usize] >= block_end;
+            best = best.max(Some((!moves_cut, score, register)));
+        }
+        best.map(|(.., register)| register)
+    }
+
+    /// The dwords around `victim` that will be read with it, and so are best stored with it.
+    fn companions(&mut self, victim: u32) -> Range<u32> {
+        let (value, next) = (self.liveness.values[victim], self.next_use(victim, self.point));
+        let run = victim - u32::from(value.offset)..victim + u32::from(value.run - value.offset);
+        let State { current, home, .. } = *self.state(victim);
+        let mut is_alike = |register: u32| {
+            let state = *self.state(register);
+            state.current != NONE
+                && state.current.wrapping_sub(register) == current.wrapping_sub(victim)
+                && (state.home.is_none(), state.needed_at != self.point) == (home.is_none(), true)
+                && self.next_use(register, self.point) == next
+        };
+        let start = (run.start..victim).rev().take_while(|&register| is_alike(register)).last().unwrap_or(victim);
+        start..(victim + 1..run.end).take_while(|&register| is_alike(register)).last().unwrap_or(victim) + 1
+    }
+
+    /// Makes sure that these resident dwords, which are in a row and all have a home or none, can be reloaded.
+    fn send_home(&mut self, group: Range<u32>) {
+        let first = group.start;
+        let phi = self.spiller.phis[first as usize];
+        let is_unread = self.spiller.uses.get(first).first().is_none_or(|&read| read > self.point);
+        if phi != NONE && is_unread && !self.spiller.in_slot[phi as usize] {
+            self.move_phi_to_slot(phi);
+        }
+        for register in group.clone() {
+            if self.liveness.values[register].global != NONE {
+                self.move_cut(register);
+            }
+        }
+        if self.state(first).home.is_none() {
+            // Outside the defining block a cut has just moved, and the next sweep will store in the right place.
+            self.store(group);
+        }
+    }
+
+    fn store(&mut self, group: Range<u32>) {
+        let slot = self.new_register(group.len() as u8, Storage::Slot);
+        self.gather(slot, group.clone());
+        (0..).zip(group).for_each(|(dword, register)| self.state(register).home = slot.part(dword, 1));
+        self.stored += u32::from(slot.dwords);
+    }
+
+    /// Copies `registers` to `def` from wherever each of them is.
+    fn gather(&mut self, def: Operand, registers: Range<u32>) {
+        let parts = self.spiller.states[registers.start as usize..registers.end as usize].iter();
+        let parts = parts
+            .map(|state| if state.current == NONE { state.home } else { Operand::new(def.kind, state.current, 1) });
+        let inst = tuple(&mut self.spiller.spilled.lists, def, parts);
+        self.spiller.spilled.insts.push(inst);
+    }
+
+    /// Makes a value that other blocks read be at home from the end of this block on.
+    fn move_cut(&mut self, register: u32) {
+        let (value, loops) = (self.liveness.values[register], &self.liveness.bank(self.goal.bank).loops);
+        let mut cut = self.block_end() - 1;
+        let mut header = loops.innermost(self.block);
+        while header != NONE && header > value.def_block {
+            cut = self.block_start(header);
+            header = loops.parent(header);
+        }
+        if value.is_mutable {
+            cut = 0;
+        }
+        if cut < self.spiller.cuts[register as usize] {
+            self.spiller.cuts[register as usize] = cut;
+            self.cuts_moved |= value.def_block != self.block;
+        }
+    }
+}
