@@ -3,6 +3,7 @@
 mod completions;
 pub mod files;
 pub mod report;
+mod run;
 
 use std::ffi::OsString;
 
@@ -29,6 +30,7 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    Run(run::Arguments),
     Completions(completions::Arguments),
 }
 
@@ -42,6 +44,7 @@ pub enum Status {
 impl Command {
     fn run(self) -> anyhow::Result<Status> {
         match self {
+            Self::Run(arguments) => run::run(arguments),
             Self::Completions(arguments) => completions::run(arguments),
         }
     }
