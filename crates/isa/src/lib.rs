@@ -16,6 +16,7 @@ mod op_sel;
 mod operand;
 mod register;
 mod size;
+pub mod syntax;
 mod target;
 mod traits;
 mod validate;

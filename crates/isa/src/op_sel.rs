@@ -3,20 +3,14 @@
 //! A bit that selects nothing, as on a 32-bit source, is kept as `Modifiers::LOW_FROM_HIGH`, so that no word selection
 //! passes for encodable where the hardware would ignore it.
 
-use crate::{Generation, Inst, Modifiers, Select, Slot, Target, Traits, Type, View, control};
+use crate::{
+    Class, Feature, Format, Generation, Inst, Modifiers, Op, Select, Slot, Target, Traits, Type, View, control,
+};
 
 /// The slot that each bit of VOP3's `op_sel` belongs to.
 const OWNERS: [Slot; 4] = [Slot::Src0, Slot::Src1, Slot::Src2, Slot::Def0];
 
 impl Inst {
-    /// Whether `op_sel` picks a word of the operand in this slot.
-    #[inline]
-    pub(crate) fn selects_words(&self, slot: Slot) -> bool {
-        let info = self.op.info();
-        let ty = info.ty(slot);
-        ty.is_16_bit() && !info.has(Traits::HIGH_HALF) || slot == Slot::Src0 && info.has(Traits::WORD_SOURCE)
-    }
-
     /// Makes the 16-bit operand in this slot the high half of its register.
     #[inline]
     pub fn select_high_half(&mut self, slot: Slot) {
@@ -61,6 +55,30 @@ impl Inst {
 }
 
 impl Target {
+    /// Whether a vector register in this slot is a half, and so has `.l` or `.h` where the target names halves.
+    #[inline]
+    pub fn is_half(&self, op: Op, slot: Slot) -> bool {
+        // These use only a few low bits of a source that is a whole register on earlier targets.
+        let has_shrunk = matches!(
+            (op, slot),
+            (Op::v_alignbit_b32 | Op::v_alignbyte_b32, Slot::Src2)
+                | (Op::v_cmp_class_f16 | Op::v_cmpx_class_f16, Slot::Src1)
+        );
+        self.has(Feature::True16)
+            && (op.info().ty(slot).is_16_bit() || has_shrunk)
+            && op.unit().is_vector_alu()
+            && op.info().def_class != Class::Scalar
+            && self.form(op).format() != Format::Vop3p
+    }
+
+    /// Whether `op_sel` picks a word of the operand in this slot.
+    #[inline]
+    pub(crate) fn selects_words(&self, op: Op, slot: Slot) -> bool {
+        op.info().ty(slot).is_16_bit() && !op.has(Traits::HIGH_HALF)
+            || slot == Slot::Src0 && op.has(Traits::WORD_SOURCE)
+            || self.is_half(op, slot)
+    }
+
     /// The bits that pick a source's byte, from the byte's number or the other way round. gfx12 has them exchanged.
     fn source_byte_bits(&self, bits: u32) -> u32 {
         if self.generation() == Generation::Gfx12 { bits >> 1 & 1 | (bits & 1) << 1 } else { bits & 3 }
@@ -71,8 +89,7 @@ impl Target {
     pub fn op_sel(&self, inst: &Inst) -> u32 {
         let is_set = |view: View| view.select == Select::Word1 || view.modifiers.contains(Modifiers::LOW_FROM_HIGH);
         let bits: u32 = (0..4).map(|bit| u32::from(is_set(inst[OWNERS[bit]].view)) << bit).sum();
-        let byte =
-            |slot: Slot| Select::BYTES.iter().position(|&byte| byte == inst[slot].view.select).unwrap_or(0) as u32;
+        let byte = |slot: Slot| inst[slot].view.select.byte().unwrap_or(0);
         let info = inst.op.info();
         if info.has(Traits::BYTE_SOURCE) {
             bits | self.source_byte_bits(byte(Slot::Src0))
@@ -99,7 +116,7 @@ impl Target {
             bits &= !3;
         }
         for (_, slot) in OWNERS.into_iter().enumerate().filter(|(bit, _)| bits >> bit & 1 != 0) {
-            if inst.selects_words(slot) {
+            if self.selects_words(inst.op, slot) {
                 inst.select_high_half(slot);
             } else {
                 inst[slot].view.modifiers |= Modifiers::LOW_FROM_HIGH;

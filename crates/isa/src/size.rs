@@ -81,6 +81,11 @@ impl Select {
     pub const SDWA: [Self; 7] =
         [Self::Byte0, Self::Byte1, Self::Byte2, Self::Byte3, Self::Word0, Self::Word1, Self::Dword];
 
+    /// The number of the byte that it selects.
+    pub const fn byte(self) -> Option<u32> {
+        if self.sdwa_code() < 4 { Some(self.sdwa_code()) } else { None }
+    }
+
     pub const fn sdwa_code(self) -> u32 {
         (self as u32 + 6) % 7
     }

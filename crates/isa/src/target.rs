@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::ops::RangeInclusive;
+use std::str::FromStr;
 
 use crate::op::{FORMS, spelling};
 use crate::{Encoding, Feature, Flags, Form, Format, Inst, Isa, Kind, Op, Operand, Options, Traits, Type, Unit};
@@ -59,17 +60,17 @@ static CHIPS: [Chip; 22] = [
     Chip("gfx1201", Isa::Gfx1201, 0x4e, 768),
 ];
 
-/// Why `Target::with_features` refused a list.
+/// Why a name or a feature was refused.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct FeatureError(String);
+pub struct TargetError(String);
 
-impl fmt::Display for FeatureError {
+impl fmt::Display for TargetError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0)
     }
 }
 
-impl std::error::Error for FeatureError {}
+impl std::error::Error for TargetError {}
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Target {
@@ -118,7 +119,7 @@ impl Target {
     }
 
     /// Applies a list such as `+wavefrontsize64,-xnack,+cumode`.
-    pub fn with_features(self, list: &str) -> Result<Self, FeatureError> {
+    pub fn with_features(self, list: &str) -> Result<Self, TargetError> {
         list.split(',').map(str::trim).filter(|item| !item.is_empty()).try_fold(self, |target, item| {
             match item.strip_prefix('-') {
                 Some(name) => target.with_feature(name, false),
@@ -128,11 +129,10 @@ impl Target {
     }
 
     /// Turns one feature on or off, by LLVM's name for it.
-    pub fn with_feature(mut self, name: &str, on: bool) -> Result<Self, FeatureError> {
+    pub fn with_feature(mut self, name: &str, on: bool) -> Result<Self, TargetError> {
         let chip = self.name();
-        let lacks = |what: &str| Err(FeatureError(format!("{chip} does not have {what}")));
-        let mut switch =
-            |feature: Feature| self.features = self.features & !feature.bit() | (u64::from(on) * feature.bit());
+        let lacks = |what: &str| Err(TargetError(format!("{chip} does not have {what}")));
+
         match name {
             "wavefrontsize32" | "wavefrontsize64" => {
                 let is_wave32 = on == (name == "wavefrontsize32");
@@ -146,15 +146,19 @@ impl Target {
                 Setting::Unsupported => {}
                 setting => *setting = if on { Setting::On } else { Setting::Off },
             },
-            "cumode" if self.generation >= Generation::Gfx10 => switch(Feature::CuMode),
-            "real-true16" if self.generation >= Generation::Gfx11 => switch(Feature::HalfRegisterNames),
+            "cumode" if self.generation >= Generation::Gfx10 => self = self.with(Feature::CuMode, on),
+            "real-true16" if self.generation >= Generation::Gfx11 => self = self.with(Feature::HalfRegisterNames, on),
             "cumode" | "real-true16" => {}
             _ => {
                 let known = "wavefrontsize32, wavefrontsize64, xnack, sramecc, cumode and real-true16";
-                return Err(FeatureError(format!("unknown target feature `{name}`; the features are {known}")));
+                return Err(TargetError(format!("unknown target feature `{name}`; the features are {known}")));
             }
         }
         Ok(self)
+    }
+
+    pub(crate) fn with(self, feature: Feature, on: bool) -> Self {
+        Self { features: if on { self.features | feature.bit() } else { self.features & !feature.bit() }, ..self }
     }
 
     pub fn name(&self) -> &'static str {
@@ -363,6 +367,25 @@ impl Target {
     /// The bytes of LDS that one workgroup can have.
     pub const fn lds_bytes(&self) -> u32 {
         if self.has(Feature::LargeLds) { 160 << 10 } else { 64 << 10 }
+    }
+}
+
+/// Reads a target ID.
+impl FromStr for Target {
+    type Err = TargetError;
+
+    fn from_str(id: &str) -> Result<Self, TargetError> {
+        let mut parts = id.split(':');
+        let name = parts.next().unwrap_or_default();
+        let target = Self::from_name(name).ok_or_else(|| {
+            let known = CHIPS.each_ref().map(|chip| chip.0).join(", ");
+            TargetError(format!("unknown target `{name}`; the targets are {known}"))
+        })?;
+        parts.try_fold(target, |target, part| match (part.strip_suffix('+'), part.strip_suffix('-')) {
+            (Some(name), _) => target.with_feature(name, true),
+            (_, Some(name)) => target.with_feature(name, false),
+            _ => Err(TargetError(format!("`{part}` must end in `+` or `-`, as in `gfx942:xnack-`"))),
+        })
     }
 }
 

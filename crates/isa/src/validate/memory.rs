@@ -135,7 +135,7 @@ impl Validator<'_> {
         let dmask = control::DMASK.get(inst.control);
         if self.info.has(Traits::ATOMIC) {
             let values = if inst.op.name().ends_with("cmpswap") { 2 } else { 1 };
-            let is_whole = matches!(dmask, 1 | 3 | 15) && [values, 2 * values].contains(&inst[Src1].dwords);
+            let is_whole = matches!(dmask, 1 | 3 | 15) && (values..=2 * values + 1).contains(&inst[Src1].dwords);
             require(is_whole, &"an atomic's `dmask` must cover its data, from the first component on")?;
         }
         require(

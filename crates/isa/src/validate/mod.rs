@@ -110,9 +110,7 @@ impl Target {
     /// Whether the top bit of the register number in this slot picks a half, which puts v128 and up out of reach.
     #[inline]
     pub(crate) fn has_half_bit(&self, inst: &Inst, slot: Slot) -> bool {
-        self.has(Feature::True16)
-            && inst.op.info().ty(slot).is_16_bit()
-            && self.format(inst.op, inst.encoding).is_short_vector()
+        self.is_half(inst.op, slot) && self.format(inst.op, inst.encoding).is_short_vector()
     }
 
     /// Whether memory instructions have `Flags::DLC`.

@@ -217,18 +217,19 @@ impl Validator<'_> {
             return self.sdwa_view(slot);
         }
         let has_op_sel = !self.format.is_short_vector() && self.options().contains(Options::OP_SEL);
-        let is_16_bit = self.info.ty(slot).is_16_bit();
+
         let keeps = modifiers.contains(Modifiers::PRESERVE);
         let is_selectable = match select {
             Select::Dword => true,
             Select::Word0 | Select::Word1 if self.info.ty(slot) == Type::Mixed => true,
             Select::Word0 if slot.is_def() => {
-                self.inst.selects_words(slot) && keeps != self.target.zeroes_high_half(self.inst.op)
+                self.target.selects_words(self.inst.op, slot) && keeps != self.target.zeroes_high_half(self.inst.op)
             }
-            Select::Word0 => self.inst.selects_words(slot),
+            Select::Word0 => self.target.selects_words(self.inst.op, slot),
             Select::Word1 => {
-                let has_halves = is_16_bit && self.target.has(Feature::True16) && self.has_true16_halves(slot);
-                self.inst.selects_words(slot) && (has_op_sel || has_halves) && keeps == slot.is_def()
+                let has_halves = self.target.is_half(self.inst.op, slot)
+                    && (self.inst[slot].is_vector() || !self.format.is_short_vector());
+                self.target.selects_words(self.inst.op, slot) && (has_op_sel || has_halves) && keeps == slot.is_def()
             }
             _ if slot == Src0 => self.info.has(Traits::BYTE_SOURCE) && (has_op_sel || select == Select::Byte0),
             _ => slot == Def0 && self.info.has(Traits::BYTE_RESULT) && keeps,
@@ -244,13 +245,6 @@ impl Validator<'_> {
             has_op_sel && self.format == Format::Vop3p && self.info.ty(slot) != Type::Mixed,
         );
         require_of(slot, allowed.contains(modifiers), &"the operand does not take this modifier in this encoding")
-    }
-
-    fn has_true16_halves(&self, slot: Slot) -> bool {
-        match self.format {
-            Format::Vop1 | Format::Vop2 | Format::Vopc => self.inst[slot].is_vector(),
-            format => format == Format::Vop3 && self.info.def_class != Class::Scalar,
-        }
     }
 
     fn sdwa_view(&self, slot: Slot) -> Outcome {
@@ -271,13 +265,7 @@ impl Validator<'_> {
     fn dpp_pattern(&self) -> Outcome {
         let has = |feature| self.target.has(feature);
         let pattern = control::DPP_PATTERN.get(self.inst.control);
-        let exists = match pattern {
-            0..=0xff | 0x101..=0x10f | 0x111..=0x11f | 0x121..=0x12f | 0x140 | 0x141 => true,
-            0x130 | 0x134 | 0x138 | 0x13c | 0x142 | 0x143 => has(Feature::DppBroadcasts),
-            0x150..=0x15f => has(Feature::DppRowNewBroadcast) || has(Feature::Dpp8),
-            0x160..=0x16f => has(Feature::Dpp8),
-            _ => false,
-        };
+        let exists = pattern < 256 || self.target.dpp_pattern(pattern).is_some();
         require(exists, &"{} does not have this DPP pattern")?;
         require(has(Feature::Dpp8) || control::FETCH_INACTIVE.get(self.inst.control) == 0, &"{} DPP has no `fi`")?;
         let is_wide = self.info.defs[0].dwords() == 2 || self.info.srcs[0].dwords() == 2;
@@ -290,7 +278,7 @@ impl Validator<'_> {
     /// The 32-bit encodings reach only v0 to v127 with a 16-bit operand. A virtual register might get any number, so it
     /// passes only if VOP3 is there to fall back on.
     fn low_registers(&self) -> Outcome {
-        for slot in Slot::ALL.into_iter().filter(|&slot| self.info.ty(slot).is_16_bit()) {
+        for slot in Slot::ALL.into_iter().filter(|&slot| self.target.is_half(self.inst.op, slot)) {
             let is_low = match self.inst[slot].kind {
                 Kind::Vgpr => self.inst[slot].value < 128,
                 Kind::VirtualVector => !self.options().contains(Options::SHORT_ONLY),

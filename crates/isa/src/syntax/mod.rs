@@ -1,0 +1,97 @@
+//! How instructions are written, in LLVM's syntax: which operands and modifiers each has, and in what order. The
+//! printer here and the assembler's parser both follow these lists.
+
+mod immediate;
+mod modifier;
+pub mod names;
+mod print;
+
+use arrayvec::ArrayVec;
+pub use modifier::{Home, Modifier, Style, modifiers};
+pub use print::{Printed, write};
+
+use crate::Slot::{self, *};
+use crate::image::data_slot;
+use crate::{Class, Encoding, Feature, Flags, Format, Immediate, Inst, Op, Options, Target, Traits, Type};
+
+/// One of the things that follow a mnemonic, between commas.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Item {
+    Operand(Slot),
+    /// `Inst::imm`, as `Info::immediate` says.
+    Immediate,
+    /// `srcs[2]` if there is one, or else the offset.
+    ScalarOffset,
+    /// `control::SCALAR_DATA`.
+    ScalarData,
+    /// One of `Inst::scales`.
+    Scale(usize),
+    ImageAddress,
+    Parameter,
+    ExportTarget,
+}
+
+pub type Items = ArrayVec<Item, 8>;
+
+/// The operands of an instruction in the order of its text. Of the instruction it reads only the opcode, the encoding,
+/// `Flags::LDS`, and whether an atomic has a result.
+pub fn items(target: &Target, inst: &Inst) -> Items {
+    let (op, info) = (inst.op, inst.op.info());
+    let (format, data) = (target.format(op, inst.encoding), data_slot(op));
+    let is_dual = matches!(inst.encoding, Encoding::DualX | Encoding::DualY);
+    let is_written = |slot: &Slot| match (*slot, info.ty(*slot)) {
+        (_, Type::None) => false,
+        (Def0, Type::Mask) => !target.has_implied_result(op),
+        (Src0 | Src3, Type::Mask) => false,
+        (_, Type::Mask) => !is_dual,
+        (Def0, _) if info.has(Traits::ATOMIC) && format != Format::Ds => !inst.defs[0].is_none(),
+        (Def0, _) => !inst.flags.contains(Flags::LDS),
+        (Def1, _) => false,
+        _ => info.class(*slot) != Class::Tied,
+    };
+    let operands = |slots: &[Slot]| Items::from_iter(slots.iter().copied().filter(is_written).map(Item::Operand));
+    let (mut items, last): (_, &[Item]) = match (format, info.immediate) {
+        (_, Immediate::Prefetch) => (operands(&[Src0]), &[Item::Immediate, Item::Operand(Src2), Item::ScalarData]),
+        (_, Immediate::Probe) => (Items::new(), &[Item::ScalarData, Item::Operand(Src0), Item::ScalarOffset]),
+        (Format::Smem, _) if info.srcs[2] != Type::None => (operands(&[data, Src0]), &[Item::ScalarOffset]),
+        (Format::Mubuf | Format::Mtbuf, _) => (operands(&[data, Src0, Src2, Src3]), &[]),
+        (Format::Image, _) => (operands(&[data, Src2, Src3]), &[]),
+        (_, Immediate::Hwreg) if info.defs[0] == Type::None => (Items::new(), &[Item::Immediate, Item::Operand(Src0)]),
+        _ if op == Op::v_interp_mov_f32 => (operands(&[Def0]), &[Item::Parameter, Item::Immediate]),
+        _ if info.has(Traits::SCALED) => (operands(&Slot::ALL[..5]), &[Item::Scale(0), Item::Scale(1)]),
+        (_, Immediate::None | Immediate::TruthTable | Immediate::Attribute) => (operands(&Slot::ALL), &[]),
+        _ => (operands(&Slot::ALL), &[Item::Immediate]),
+    };
+    items.extend(last.iter().copied());
+    match (format, info.immediate) {
+        (Format::Image, _) => items.insert(1, Item::ImageAddress),
+        (Format::Exp, _) => items.insert(0, Item::ExportTarget),
+        (_, Immediate::Attribute) if op != Op::v_interp_mov_f32 => items.insert(items.len().min(2), Item::Immediate),
+        _ => {}
+    }
+    items
+}
+
+/// The ending of the mnemonic that names an encoding.
+pub fn suffix(target: &Target, op: Op, encoding: Encoding) -> &'static str {
+    let form = target.form(op);
+    let has_long = form.format().is_short_vector() || form.format() == Format::Vintrp;
+    match encoding {
+        _ if op.info().defs[0] == Type::None && encoding != Encoding::Long => "",
+        Encoding::Native if has_long && !form.has(Options::SHORT_ONLY) => "_e32",
+        Encoding::Native | Encoding::DualX | Encoding::DualY => "",
+        Encoding::Long => "_e64",
+        Encoding::Sdwa if form.format() == Format::Vopc && !target.has(Feature::SdwaScalarOperands) => "",
+        Encoding::Sdwa => "_sdwa",
+        Encoding::Dpp16 | Encoding::Dpp8 if form.format() == Format::Vopc => "",
+        Encoding::Dpp16 | Encoding::Dpp8 => "_dpp",
+        Encoding::LongDpp16 | Encoding::LongDpp8 => "_e64_dpp",
+    }
+}
+
+/// The type by which LLVM decides whether a written integer is an inline constant. For some 16-bit operands it looks
+/// at 32 bits, so that `0xffff` stays a literal there.
+pub fn written_type(target: &Target, op: Op, ty: Type) -> Type {
+    let is_scalar_half = matches!(target.form(op).format(), Format::Sop1 | Format::Sopc) && ty == Type::F16;
+    if ty == Type::B16 || is_scalar_half { Type::B32 } else { ty }
+}
