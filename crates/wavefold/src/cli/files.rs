@@ -73,3 +73,11 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     file.persist(path)?;
     Ok(())
 }
+
+/// Refuses an output that would replace its own input.
+pub fn ensure_distinct(input: &Path, output: &Path) -> Result<()> {
+    let is_file = !is_standard_stream(input) && !is_standard_stream(output) && output.is_file();
+    let is_same = is_file && same_file::is_same_file(input, output).unwrap_or(false);
+    ensure!(!is_same, "{} is both the input and the output", input.display());
+    Ok(())
+}

@@ -1,11 +1,14 @@
 //! The command line. Each subcommand has a file with its `Arguments` and a `run` function.
 
+mod compile;
 mod completions;
 pub mod files;
+mod llc;
 pub mod report;
 mod run;
 
 use std::ffi::OsString;
+use std::path::Path;
 
 use clap::{Parser, Subcommand};
 
@@ -30,7 +33,9 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    Compile(compile::Arguments),
     Run(run::Arguments),
+    Llc(llc::Arguments),
     Completions(completions::Arguments),
 }
 
@@ -44,6 +49,8 @@ pub enum Status {
 impl Command {
     fn run(self) -> anyhow::Result<Status> {
         match self {
+            Self::Compile(arguments) => compile::run(arguments),
+            Self::Llc(arguments) => llc::run(arguments),
             Self::Run(arguments) => run::run(arguments),
             Self::Completions(arguments) => completions::run(arguments),
         }
@@ -52,6 +59,14 @@ impl Command {
 
 /// Runs the command line, whose first word is the program's name, and gives the exit code.
 pub fn main(words: impl IntoIterator<Item = OsString>) -> u8 {
+    let mut words: Vec<_> = words.into_iter().collect();
+    let program = words.first().and_then(|path| Path::new(path).file_stem());
+    if program.is_some_and(|name| name.as_encoded_bytes().ends_with(b"llc")) {
+        words.insert(1, "llc".into());
+    }
+    if words.get(1).is_some_and(|word| word == "llc") {
+        llc::with_two_dashes(&mut words[2..]);
+    }
     match Arguments::try_parse_from(words).map(|arguments| arguments.command.run()) {
         Ok(Ok(status)) => status as u8,
         Ok(Err(error)) => {

@@ -5,49 +5,37 @@ use std::io::Write;
 use std::path::Path;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
-use wavefold_ir::{Diagnostic, Report};
+use wavefold_ir::Diagnostic;
 
 use super::files;
+use crate::{Error, Location};
 
 /// An error that shows the line of the input that it is about. Return it as an `anyhow::Error`.
 #[derive(Debug)]
 pub struct SourceError {
     path: String,
-    report: Report,
-    line: Option<Line>,
-}
-
-#[derive(Debug)]
-struct Line {
-    number: usize,
-    text: String,
-    /// The byte of `text` at which the error is.
-    offset: usize,
+    error: Error,
 }
 
 impl SourceError {
     /// The diagnostic's position is a byte offset into `source`.
     pub fn new(path: &Path, source: &[u8], diagnostic: Diagnostic) -> Self {
-        let line = source.split_at_checked(diagnostic.0.position.0 as usize).map(|(before, after)| {
-            let is_newline = |&byte: &u8| byte == b'\n';
-            let start = String::from_utf8_lossy(before.rsplit(is_newline).next().unwrap_or_default());
-            let rest = String::from_utf8_lossy(after.split(is_newline).next().unwrap_or_default());
-            let start = start.trim_start_matches('\u{feff}');
-            let number = before.split(is_newline).count();
-            Line { number, text: [start, rest.trim_end()].concat(), offset: start.len() }
-        });
-        Self { path: files::name(path), report: *diagnostic.0, line }
+        Self::in_file(path, Error::at(source, diagnostic))
+    }
+
+    pub fn in_file(path: &Path, error: Error) -> Self {
+        Self { path: files::name(path), error }
     }
 
     /// The first line says where, so that editors and logs need no other.
     fn group(&self) -> Group<'_> {
         let mut group = Group::with_title(Level::ERROR.primary_title(self.to_string()));
-        if let Some(Line { number, text, offset }) = &self.line {
-            let word = text[*offset..].split([' ', '\t', ',', '(']).next().unwrap_or_default();
-            let mark = AnnotationKind::Primary.span(*offset..offset + word.len());
-            group = group.element(Snippet::source(text).line_start(*number).annotation(mark));
+        if let Some(Location { line, before, after }) = self.error.location.as_deref() {
+            let word = after.split([' ', '\t', ',', '(']).next().unwrap_or_default();
+            let mark = AnnotationKind::Primary.span(before.len()..before.len() + word.len());
+            group = group.element(Snippet::source(format!("{before}{after}")).line_start(*line).annotation(mark));
         }
-        let remarks = [(Level::NOTE, &self.report.note), (Level::HELP, &self.report.help)];
+        let remarks = [(Level::NOTE, &self.error.note), (Level::HELP, &self.error.help)];
         group.elements(remarks.into_iter().filter_map(|(level, text)| Some(level.message(text.as_ref()?))))
     }
 }
@@ -55,10 +43,10 @@ impl SourceError {
 impl fmt::Display for SourceError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.path)?;
-        if let Some(Line { number, text, offset }) = &self.line {
-            write!(f, ":{number}:{}", text[..*offset].chars().count() + 1)?;
+        if let Some(location) = &self.error.location {
+            write!(f, ":{}:{}", location.line, location.column())?;
         }
-        write!(f, ": {}", self.report.message)
+        write!(f, ": {}", self.error.message)
     }
 }
 

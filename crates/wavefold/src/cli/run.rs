@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use wavefold_emulator::{DEFAULT_INSTRUCTION_LIMIT, Emulator, LaunchFile, Options, Outcome, Output, Trace};
 
-use super::{Status, files, report};
+use super::{Status, compile, files, report};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -38,11 +38,12 @@ pub struct Arguments {
     /// Stop a launch when its waves have executed this many instructions
     #[arg(long, value_name = "COUNT", default_value_t = DEFAULT_INSTRUCTION_LIMIT)]
     max_instructions: u64,
+    #[command(flatten, next_help_heading = "Compiling")]
+    code: compile::CodeArguments,
 }
 
 pub fn run(arguments: Arguments) -> Result<Status> {
-    let object = wavefold_object::CodeObject::parse(&files::read(&arguments.input)?)
-        .with_context(|| files::name(&arguments.input))?;
+    let object = compile::load(&arguments.input, &arguments.code)?;
     let emulator = Emulator::new(&object).with_context(|| files::name(&arguments.input))?;
     let path = &arguments.launches;
     let file = LaunchFile::parse(&files::read_text(path)?).with_context(|| files::name(path))?;
