@@ -116,7 +116,7 @@ pub enum Op {
     /// The list holds pairs: a predecessor block, then the value that comes from it. Phis lead their block.
     Phi,
 
-    /// To block `a`.
+    /// To block `a`. Here and in a `Branch`, `Inst::detail` is a `LoopHint` for the loop that the edge closes.
     Jump,
     /// To block `b` if `a`, else to block `c`.
     Branch,
@@ -148,6 +148,10 @@ impl Inst {
     /// The two words of a `Const`.
     pub const fn constant_bits(&self) -> u64 {
         self.args[0] as u64 | (self.args[1] as u64) << 32
+    }
+
+    pub const fn loop_hint(&self) -> LoopHint {
+        LoopHint::from_byte(self.detail)
     }
 
     pub const fn access(&self) -> Access {
@@ -203,6 +207,10 @@ macro_rules! byte_enum {
 
 byte_enum!(IntPredicate { Eq, Ne, Ugt, Uge, Ult, Ule, Sgt, Sge, Slt, Sle });
 byte_enum!(Ordering { NotAtomic, Unordered, Monotonic, Acquire, Release, AcquireRelease, SequentiallyConsistent });
+byte_enum!(
+    /// What `!llvm.loop` asks of the unroller.
+    LoopHint { None, Unroll, KeepRolled }
+);
 byte_enum!(Scope { SingleThread, Wavefront, Workgroup, Agent, System });
 byte_enum!(AtomicOp {
     Exchange,

@@ -5,6 +5,7 @@
 //! flags are all that is left of the optimisation hints.
 
 mod diagnostic;
+mod evaluate;
 mod function;
 pub mod graph;
 mod inst;

@@ -1,0 +1,174 @@
+//! The target-neutral middle end. It gives the selector a small set of constructs, and does for unoptimised input what
+//! LLVM's optimiser would have done to its calls, variables, loops and memory accesses.
+//!
+//! Needs a verified module. Leaves one in which:
+//! - small, `alwaysinline` and once-called functions are inlined, and those that no kernel reaches have no body;
+//! - variables are SSA values wherever their addresses allow it;
+//! - an access is flat only if its address space cannot be told;
+//! - there is no `MemCopy`, `MemMove` or `MemSet`;
+//! - every cycle has one entry;
+//! - a global load that no write can precede is `UNCLOBBERED`.
+//!
+//! A survey of each function tells which passes have work, so optimised input is only looked at, not rewritten.
+
+mod alias;
+mod bulk_memory;
+mod calls;
+mod clean;
+mod duplicate;
+mod edit;
+mod effects;
+mod flow;
+mod forward;
+mod inline;
+mod irreducible;
+mod promote;
+mod spaces;
+mod survey;
+mod trip_count;
+mod unclobbered;
+mod unroll;
+
+use wavefold_ir::{Function, Module, Result};
+
+use calls::CallPlan;
+use effects::Effect;
+use flow::Flow;
+use promote::Arrays;
+use survey::Survey;
+
+/// Each round of promotion or unrolling can uncover work for another, one level of pointers or loops further out.
+const ROUNDS: usize = 8;
+
+#[derive(Default)]
+pub struct Simplifier {
+    plan: CallPlan,
+    /// By function number.
+    effects: Vec<Effect>,
+    passes: Passes,
+}
+
+#[derive(Default)]
+struct Passes {
+    /// Both describe the function as it is between two passes.
+    flow: Flow,
+    survey: Survey,
+    aliases: alias::Aliases,
+    cleaner: clean::Cleaner,
+    duplicator: duplicate::Duplicator,
+    forwarder: forward::Forwarder,
+    promoter: promote::Promoter,
+    spaces: spaces::SpaceInference,
+    unroller: unroll::Unroller,
+}
+
+/// What a pass may know of the rest of the module.
+#[derive(Clone, Copy)]
+struct Context<'a> {
+    module: &'a Module,
+    effects: &'a [Effect],
+}
+
+impl Simplifier {
+    pub fn run(&mut self, module: &mut Module) -> Result<()> {
+        self.effects.clear();
+        self.effects.extend(module.functions.iter().map(Effect::of_calling));
+        self.plan.compute(module);
+        while let Some(number) = self.plan.next_function() {
+            let mut function = std::mem::take(&mut module.functions[number]);
+            let has_inlined = inline::run(&mut function, number, module, &self.plan);
+            let result = self.passes.run(&mut function, Context { module, effects: &self.effects }, has_inlined);
+            self.plan.decide(number, &function);
+            module.functions[number] = function;
+            result?;
+        }
+        self.plan.drop_unneeded_bodies(module);
+        Ok(())
+    }
+}
+
+impl Passes {
+    fn run(&mut self, function: &mut Function, context: Context, has_inlined: bool) -> Result<()> {
+        self.flow.compute(function);
+        irreducible::run(function, &mut self.flow)?;
+        self.survey = Survey::of(function);
+        let is_unoptimised = has_inlined
+            || self.survey.is_untidy(function, &self.flow)
+            || self.survey.has_allocas && self.promoter.has_work(function, context, &self.flow);
+        if is_unoptimised {
+            self.clean(function, context);
+            self.optimise(function, context);
+        }
+        let has_bulk_memory = self.survey.has_bulk_memory;
+        if has_bulk_memory {
+            bulk_memory::expand_all(function);
+        }
+        if has_bulk_memory || self.survey.has_flat_accesses && !is_unoptimised {
+            self.clean(function, context);
+            self.infer_spaces(function, context);
+        }
+        if function.is_kernel && self.survey.has_unmarked_loads {
+            self.aliases.compute(function, context, &self.flow);
+            unclobbered::run(function, &self.flow, &self.aliases);
+        }
+        Ok(())
+    }
+
+    fn optimise(&mut self, function: &mut Function, context: Context) {
+        self.promote(function, context, Arrays::Keep);
+        for _ in 0..2 {
+            if self.duplicator.thread_branches(function, &self.flow) {
+                self.repair(function, context);
+            }
+        }
+        for _ in 0..ROUNDS {
+            if !self.unroller.unroll_fully(function, &self.flow) {
+                break;
+            }
+            self.clean(function, context);
+            self.promote(function, context, Arrays::Keep);
+        }
+        self.promote(function, context, Arrays::MakeVectors);
+        self.infer_spaces(function, context);
+        if self.duplicator.rotate_loops(function, context, &self.flow) {
+            self.repair(function, context);
+        }
+        if self.unroller.unroll_partly(function, &self.flow) {
+            self.clean(function, context);
+        }
+        self.aliases.compute(function, context, &self.flow);
+        if self.forwarder.run(function, &self.flow, &self.aliases) {
+            self.clean(function, context);
+        }
+    }
+
+    fn clean(&mut self, function: &mut Function, context: Context) {
+        self.cleaner.run(function, context, &mut self.flow);
+        self.survey = Survey::of(function);
+    }
+
+    fn infer_spaces(&mut self, function: &mut Function, context: Context) {
+        if self.survey.has_flat_accesses && self.spaces.run(function, &self.flow) {
+            self.clean(function, context);
+        }
+    }
+
+    fn promote(&mut self, function: &mut Function, context: Context, arrays: Arrays) {
+        for _ in 0..ROUNDS {
+            if self.survey.has_bulk_memory {
+                bulk_memory::expand_small(function);
+            }
+            if !self.survey.has_allocas || !self.promoter.run(function, context, &self.flow, arrays) {
+                break;
+            }
+            self.clean(function, context);
+        }
+    }
+
+    /// Brings the values that duplication has put in variables back into SSA form.
+    fn repair(&mut self, function: &mut Function, context: Context) {
+        self.flow.compute(function);
+        self.promoter.run(function, context, &self.flow, Arrays::Keep);
+        self.clean(function, context);
+    }
+}
