@@ -31,6 +31,7 @@ mod spill;
 mod table;
 mod timeline;
 mod values;
+mod verify;
 
 use assign::{Assignment, Context, File};
 use calls::Calls;
@@ -132,6 +133,7 @@ impl Allocator {
         self.liveness.compute(function)?;
         let mut plan = Plan::new(function, target, limits);
         let budget = [File::Sgpr, File::Vgpr].map(|file| plan.allowed(file).count());
+        let original = limits.verify.then(|| function.clone());
         let mut unspilled = None;
         while !self.assign(function, target, &mut plan, budget)? {
             match &unspilled {
@@ -150,7 +152,11 @@ impl Allocator {
         };
         let uses_vcc = self.rewriter.run(function, target, limits, &decisions);
         function.frame_bytes = layout.bytes();
-        Ok(self.usage(function, &plan, &layout, uses_vcc))
+        let usage = self.usage(function, &plan, &layout, uses_vcc);
+        if let Some(original) = original {
+            verify::verify(&original, function, target, &usage, callees)?;
+        }
+        Ok(usage)
     }
 
     /// Tells whether everything got a place. If not, `plan` says what to spill.
