@@ -173,7 +173,7 @@ impl<'a> Program<'a> {
 
     pub fn text(&self, pc: u64) -> String {
         match self.decode(pc) {
-            Ok(decoded) => decoded.inst.op.to_string(),
+            Ok(decoded) => decoded.display(&self.target).to_string(),
             Err(_) => "?".into(),
         }
     }
