@@ -20,7 +20,7 @@ use wavefold_isa::{Feature, Target};
 use wavefold_mir as mir;
 use wavefold_object::{Metadata, Object};
 //PENDING-select use wavefold_select::Selector;
-//PENDING-simplify use wavefold_simplify::Simplifier;
+use wavefold_simplify::Simplifier;
 
 use crate::link::Linker;
 pub use crate::target::choose_target;
@@ -41,7 +41,7 @@ pub struct Options<'a> {
 /// Owns the buffers of all stages, so that compiles after the first hardly allocate.
 #[derive(Default)]
 pub struct Pipeline {
-    //PENDING-simplify     simplifier: Simplifier,
+    simplifier: Simplifier,
     verifier: ir::Verifier,
     workers: Vec<Worker>,
     object: Object,
@@ -53,7 +53,7 @@ impl Pipeline {
         trace.instructions += module.functions.iter().map(|function| function.layout.len() as u64).sum::<u64>();
         trace.print(Stage::Read, debugging, "the module", &*module);
 
-        //PENDING-simplify         trace.time(Stage::Simplify, debugging, || self.simplifier.run(module, target))?;
+        trace.time(Stage::Simplify, debugging, || self.simplifier.run(module))?;
         trace.print(Stage::Simplify, debugging, "the module", &*module);
         if debugging.verify {
             self.verifier.run(module).map_err(|error| error.note("this is a fault in the stage `simplify`"))?;
