@@ -50,6 +50,7 @@ impl Emitter {
                         clause.end();
                     }
                 } else if may_replay && clause.advance(&model.step(inst), place as u32).is_some() {
+                    clause.restart(&model.step(inst), place as u32);
                     added.push(Inst::new(Op::s_nop, &[], &[]));
                 } else if target.supports(Op::s_clause) && place >= hard_clause_end {
                     let length = hints::clause_length(&insts[place..run.end], &guards.list[place..run.end]);

@@ -1,6 +1,6 @@
 //! The recent instructions that may still be the producer of a hazard, and the test of a consumer against them.
 
-use wavefold_isa::{Feature, Op, Target};
+use wavefold_isa::{Feature, Op, Operand, Select, Target, Type};
 
 use crate::flow::Mark;
 use crate::model::{Model, Step};
@@ -33,6 +33,8 @@ pub(crate) struct Event {
     /// The producer's `hwreg` field.
     hardware_register: u16,
     pub(crate) passes: u8,
+    /// For a 16-bit result, whether it is the high half.
+    half: Option<bool>,
     /// The distance so far.
     age: u8,
     /// The distance at which none of its rules applies any more.
@@ -55,6 +57,7 @@ impl Event {
             op: step.inst.op,
             hardware_register: if is_set { hardware_register(step) } else { 0 },
             passes: step.passes,
+            half: half(step.inst.defs[0], step.inst.op.info().defs[0]),
             age: 0,
             lifetime,
             transcendentals: 0,
@@ -72,6 +75,12 @@ impl Mark for Event {
     fn absorb(&mut self, other: &Self) -> Option<bool> {
         (Self { producer: other.producer, ..*self } == *other).then_some(false)
     }
+}
+
+/// Whether an operand is the high half of its register, if it is a half.
+#[inline]
+fn half(operand: Operand, ty: Type) -> Option<bool> {
+    ty.is_16_bit().then_some(operand.view.select == Select::Word1)
 }
 
 const MODE: u16 = 1;
@@ -146,7 +155,12 @@ impl Meeting<'_> {
     }
 
     pub(crate) fn transcendental_result(&self) -> u8 {
-        if self.event.transcendentals < 2 { 6 } else { 0 }
+        let Step { inst, sources, .. } = self.step;
+        let meets = |slot: usize| {
+            let halves = self.event.half.zip(half(inst.srcs[slot], inst.op.info().srcs[slot]));
+            sources[slot].overlaps(self.event.span) && halves.is_none_or(|(written, read)| written == read)
+        };
+        if self.event.transcendentals < 2 && (0..sources.len()).any(meets) { 6 } else { 0 }
     }
 
     /// One source was written just before a change of EXEC, and another just after it.
@@ -259,9 +273,12 @@ impl Events {
         if rules == 0 {
             return;
         }
-        for older in self.list.iter_mut().filter(|older| older.span == span && !span.is_empty()) {
+        let event = Event::new(step, span, rules, model.lifetime(rules), number);
+        for older in
+            self.list.iter_mut().filter(|older| (older.span, older.half) == (span, event.half) && !span.is_empty())
+        {
             older.rules &= !rules;
         }
-        self.list.push(Event::new(step, span, rules, model.lifetime(rules), number));
+        self.list.push(event);
     }
 }

@@ -29,7 +29,7 @@ struct Member {
 pub struct Clause {
     unit: Roles,
     members: Vec<Member>,
-    first_load: Option<u32>,
+    last_load: Option<u32>,
 }
 
 impl Clause {
@@ -39,10 +39,16 @@ impl Clause {
     #[inline]
     pub fn end(&mut self) {
         self.members.clear();
-        self.first_load = None;
+        self.last_load = None;
     }
 
-    /// Advances over an instruction. If it conflicts with the clause, it starts a new one, as it would after a no-op.
+    /// Starts a new clause with `step`, as after a no-op.
+    pub fn restart(&mut self, step: &Step, number: u32) {
+        self.end();
+        self.advance(step, number);
+    }
+
+    /// Advances over an instruction. If it cannot safely join the clause, this tells of the nearest conflict.
     #[inline]
     pub fn advance(&mut self, step: &Step, number: u32) -> Option<Replay> {
         let unit = step.roles & (Roles::SCALAR_LOAD | Roles::VECTOR_MEMORY);
@@ -54,31 +60,29 @@ impl Clause {
             return None;
         }
         let member = Member { number, result: step.results[0], sources: step.sources };
-        let conflict = self.first_load.and_then(|first_load| self.conflict(step, &member, first_load));
-        if conflict.is_some() {
-            self.end();
-        }
+        let conflict = self.last_load.and_then(|last_load| self.conflict(step, &member, last_load));
+
         if !member.result.is_empty() {
-            self.first_load.get_or_insert(number);
+            self.last_load = Some(number);
         }
         self.members.push(member);
         conflict
     }
 
-    fn conflict(&self, step: &Step, new: &Member, first_load: u32) -> Option<Replay> {
+    fn conflict(&self, step: &Step, new: &Member, last_load: u32) -> Option<Replay> {
         if step.roles.contains(Roles::STORE) {
-            return Some(Replay { other: first_load, registers: Span::EMPTY });
+            return Some(Replay { other: last_load, registers: Span::EMPTY });
         }
         let replaces =
             |load: &Member, reader: &Member| load.result.overlaps_any(&reader.sources).then_some(load.result);
         let recent = &self.members[self.members.len().saturating_sub(Self::MOST_IN_FLIGHT)..];
         // The first load may replace its own source, or that of a store before it, only while it is the last member.
-        let first = recent.iter().find(|member| member.number == first_load);
+        let last = recent.last()?;
         recent.iter().rev().find_map(|old| {
             let registers = replaces(new, old)
                 .or_else(|| replaces(old, new))
                 .or_else(|| replaces(new, new))
-                .or_else(|| replaces(first?, old))?;
+                .or_else(|| replaces(last, old))?;
             Some(Replay { other: old.number, registers })
         })
     }

@@ -14,7 +14,8 @@ bitflags::bitflags! {
         const SCALAR_MEMORY = 1 << 4;
         /// It goes through the scalar cache.
         const SCALAR_LOAD = 1 << 5;
-        const FLAT = 1 << 6;
+        /// It may go to LDS or to memory, lane by lane.
+const FLAT = 1 << 6;
         const BUFFER = 1 << 7;
         /// Atomics too.
         const STORE = 1 << 8;
@@ -114,8 +115,7 @@ impl Roles {
             Unit::Matrix => Self::VECTOR_ALU | Self::of_matrix(op, target),
             Unit::ScalarMemory => Self::SCALAR_MEMORY | Self::SCALAR_LOAD,
             Unit::Lds => Self::LDS,
-            Unit::Flat => Self::VECTOR_MEMORY | Self::FLAT,
-            Unit::Global | Unit::Scratch => Self::VECTOR_MEMORY,
+            Unit::Flat | Unit::Global | Unit::Scratch => Self::VECTOR_MEMORY,
             Unit::Buffer | Unit::Image => Self::VECTOR_MEMORY | Self::BUFFER,
             Unit::Export | Unit::Pseudo => Self::empty(),
         };
@@ -178,6 +178,7 @@ impl Roles {
                 self.contains(Self::BUFFER) && inst.srcs[1].dwords > 2 && !inst.srcs[3].is_scalar(),
             );
             roles.set(Self::TRANSFER | Self::INDEXED_BY_M0, inst.flags.contains(Flags::LDS));
+            roles.set(Self::FLAT, inst.op.unit() == Unit::Flat && !inst.flags.contains(Flags::NOT_LDS));
             roles.set(Self::SENDS_M0, inst.flags.contains(Flags::GDS));
         }
         roles

@@ -62,6 +62,8 @@ bitflags::bitflags! {
         const ORDERED = 1 << 27;
         /// A load from memory that no store in the kernel changes.
         const INVARIANT = 1 << 28;
+        /// A flat access whose address is never in LDS, as when it stands in for a global one on gfx803.
+        const NOT_LDS = 1 << 30;
         /// A move or spill code that the register allocator added.
         const INSERTED = 1 << 31;
     }

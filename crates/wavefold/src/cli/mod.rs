@@ -1,6 +1,7 @@
 //! The command line. Each subcommand has a file with its `Arguments` and a `run` function.
 
 mod compile;
+mod check;
 mod completions;
 pub mod files;
 mod llc;
@@ -36,6 +37,7 @@ enum Command {
     Compile(compile::Arguments),
     Run(run::Arguments),
     Llc(llc::Arguments),
+    Check(check::Arguments),
     Completions(completions::Arguments),
 }
 
@@ -52,6 +54,7 @@ impl Command {
             Self::Compile(arguments) => compile::run(arguments),
             Self::Llc(arguments) => llc::run(arguments),
             Self::Run(arguments) => run::run(arguments),
+            Self::Check(arguments) => check::run(arguments),
             Self::Completions(arguments) => completions::run(arguments),
         }
     }

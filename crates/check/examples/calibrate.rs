@@ -1,0 +1,49 @@
+//! Measures how many of another compiler's waits and no-ops `check` would miss if they were gone.
+//!
+//! `cargo run --release --example calibrate -- FOLDER...` reads every `.hsaco` file in each folder, and prints the share
+//! of mutants that are reported, and the survivors by kind, each with an example.
+
+use std::collections::BTreeMap;
+use std::error::Error;
+use std::path::Path;
+
+use wavefold_check::mutation::{self, Kind, Mutant};
+use wavefold_object::CodeObject;
+
+/// So that a few huge kernels do not outweigh the rest.
+const MOST_PER_KERNEL: usize = 40;
+
+fn main() -> Result<(), Box<dyn Error>> {
+    for folder in std::env::args_os().skip(1) {
+        let folder = Path::new(&folder);
+        let mut mutants = Vec::new();
+        let mut paths: Vec<_> = folder.read_dir()?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<_>>()?;
+        paths.sort();
+        for path in paths.iter().filter(|path| path.extension().is_some_and(|extension| extension == "hsaco")) {
+            let object = CodeObject::parse(&std::fs::read(path)?)?;
+            let name = path.file_stem().unwrap_or_default().display().to_string();
+            mutants
+                .extend(mutation::mutants(&object, MOST_PER_KERNEL)?.into_iter().map(|mutant| (name.clone(), mutant)));
+        }
+        for kind in [Kind::Wait, Kind::NoOp] {
+            print!("{} {kind:?}: ", folder.display());
+            summarise(mutants.iter().filter(|(_, mutant)| mutant.kind == kind));
+        }
+    }
+    Ok(())
+}
+
+fn summarise<'a>(mutants: impl Iterator<Item = &'a (String, Mutant)> + Clone) {
+    let mut survivors = BTreeMap::<_, Vec<_>>::new();
+    for entry in mutants.clone().filter(|(_, mutant)| !mutant.is_reported) {
+        survivors.entry(format!("{:?}", entry.1.neighbours)).or_default().push(entry);
+    }
+    let all = mutants.count();
+    let reported = all - survivors.values().map(Vec::len).sum::<usize>();
+    println!("{reported} of {all} reported ({:.1}%)", 100.0 * reported as f64 / all.max(1) as f64);
+    for (setting, group) in survivors {
+        let (file, Mutant { original, replacement, .. }) = group[group.len() / 2];
+        println!("{:7} {setting}", group.len());
+        println!("          {file}: {original} -> {}", replacement.as_deref().unwrap_or("nothing"));
+    }
+}
