@@ -25,7 +25,7 @@ impl Constraints {
             constraints.tied_sources[0] = Some(2);
         } else if info.has(Traits::SWAPS) {
             constraints.tied_sources = [Some(1), Some(0)];
-        } else if info.unit == Unit::Buffer {
+        } else if matches!(info.unit, Unit::Buffer | Unit::ScalarMemory) {
             let reads_result = info.has(Traits::ATOMIC | Traits::PARTIAL) && !inst.defs[0].is_none();
             constraints.tied_sources[0] = (reads_result && !inst.srcs[1].is_none()).then_some(1);
         } else if !inst.srcs[Inst::TIED].is_none() && info.srcs[Inst::TIED] == Type::None {

@@ -26,6 +26,7 @@ mod prepare;
 mod ranges;
 mod register_set;
 mod rewrite;
+mod schedule;
 mod sparse_set;
 mod spill;
 mod table;
@@ -43,6 +44,7 @@ use prepare::Preparer;
 use ranges::Ranges;
 pub use register_set::RegisterSet;
 use rewrite::{Decisions, Rewriter};
+use schedule::Scheduler;
 use spill::{Goal, Spiller};
 use values::{Bank, Storage, Storages};
 use wavefold_isa::Target;
@@ -53,6 +55,7 @@ pub struct Allocator {
     preparer: Preparer,
     calls: Calls,
     liveness: Liveness,
+    scheduler: Scheduler,
     storages: Storages,
     ranges: Ranges,
     bundles: Bundles,
@@ -132,7 +135,7 @@ impl Allocator {
         self.calls.gather(function, callees);
         self.liveness.compute(function)?;
         let mut plan = Plan::new(function, target, limits);
-        let budget = [File::Sgpr, File::Vgpr].map(|file| plan.allowed(file).count());
+        let budget = self.schedule(function, target, limits, &plan);
         let original = limits.verify.then(|| function.clone());
         let mut unspilled = None;
         while !self.assign(function, target, &mut plan, budget)? {
@@ -157,6 +160,19 @@ impl Allocator {
             verify::verify(&original, function, target, &usage, callees)?;
         }
         Ok(usage)
+    }
+
+    /// Returns the registers of each bank that the function can use without losing a wave.
+    fn schedule(&mut self, function: &mut Function, target: &Target, limits: &Limits, plan: &Plan) -> [u32; 2] {
+        let [scalars, vectors] = [File::Sgpr, File::Vgpr].map(|file| plan.allowed(file).count());
+        // Tuples leave gaps, so the pressure must stay a little below the number of registers.
+        let usable = |registers: u32| registers - registers / 16;
+        let within = |waves: u32| [usable(usable(scalars)), usable(target.vector_register_budget(waves).min(vectors))];
+        let most_waves = limits.waves.min(target.occupancy(self.calls.callees.vgprs, 0));
+        let [_, pressure] = self.scheduler.analyse(function, target, &self.liveness, within(most_waves));
+        let budget = within(most_waves.min(target.occupancy(pressure + pressure / 32, 0)));
+        self.scheduler.order(function, budget);
+        budget
     }
 
     /// Tells whether everything got a place. If not, `plan` says what to spill.

@@ -149,6 +149,10 @@ impl Liveness {
         global != NONE && live.sets.contains(live.live_out[block as usize], global)
     }
 
+    pub fn live_out_count(&self, bank: Bank, block: u32) -> u32 {
+        self.bank(bank).sets.count(self.bank(bank).live_out[block as usize])
+    }
+
     /// Visits the virtual registers of `set` that `without` lacks.
     #[inline]
     pub fn for_each_difference(&self, bank: Bank, set: Set, without: Set, mut visit: impl FnMut(u32)) {

@@ -88,6 +88,10 @@ impl Sets {
         found.is_ok_and(|at| words[at].bits >> (member % 64) & 1 != 0)
     }
 
+    pub fn count(&self, set: Set) -> u32 {
+        self.words(set).iter().map(|word| word.bits.count_ones()).sum()
+    }
+
     /// Visits the members of `set` that `without` lacks.
     #[inline]
     pub fn for_each_difference(&self, set: Set, without: Set, mut visit: impl FnMut(u32)) {

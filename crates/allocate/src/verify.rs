@@ -53,15 +53,24 @@ type Facts = BTreeSet<(Place, Symbol)>;
 type Outcome = Result<(), String>;
 
 fn meet(a: &Facts, b: &Facts) -> Facts {
-    let holds = |facts: &Facts, fact: &(Place, Symbol)| facts.contains(fact) || facts.contains(&(Place::Anywhere, fact.1));
+    let holds =
+        |facts: &Facts, fact: &(Place, Symbol)| facts.contains(fact) || facts.contains(&(Place::Anywhere, fact.1));
     a.iter().filter(|fact| holds(b, fact)).chain(b.iter().filter(|fact| holds(a, fact))).copied().collect()
 }
 
 fn places(operand: Operand) -> impl Iterator<Item = Place> {
-    File::of(operand.kind).into_iter().flat_map(move |file| operand.registers().map(move |at| Place::Register(file, at)))
+    File::of(operand.kind)
+        .into_iter()
+        .flat_map(move |file| operand.registers().map(move |at| Place::Register(file, at)))
 }
 
-pub fn verify(original: &Function, allocated: &Function, target: &Target, usage: &Usage, callees: &[Option<Usage>]) -> Result<(), Error> {
+pub fn verify(
+    original: &Function,
+    allocated: &Function,
+    target: &Target,
+    usage: &Usage,
+    callees: &[Option<Usage>],
+) -> Result<(), Error> {
     let mut liveness = Liveness::default();
     liveness.compute(original)?;
     let mut checker = Checker {
@@ -125,11 +134,17 @@ struct Checker<'a> {
 impl Checker<'_> {
     /// Checks what does not depend on the path: alignment, the reported usage, and that lane registers are not shared.
     fn check_registers(&mut self, usage: &Usage) -> Outcome {
-        let is_lane_spill = |inst: &&Inst| inst.op == Op::v_writelane_b32 && inst.flags.contains(Flags::INSERTED);
-        self.allocated.insts.iter().filter(is_lane_spill).for_each(|inst| self.lane_registers.insert(inst.defs[0].value));
+        let mut is_exec_inverted = false;
+        for inst in self.allocated.insts.iter().filter(|inst| inst.flags.contains(Flags::INSERTED)) {
+            is_exec_inverted ^= self.inverts_exec(inst);
+            if inst.op == Op::v_writelane_b32 || is_exec_inverted && inst.defs[0].is_vector() {
+                self.lane_registers.insert(inst.defs[0].value);
+            }
+        }
         for inst in &self.allocated.insts {
             for (slot, &operand) in inst.defs.iter().chain(&inst.srcs).enumerate() {
-                let file = File::of(operand.kind).filter(|&file| file != File::Sgpr || operand.value < self.target.scalar_registers());
+                let file = File::of(operand.kind)
+                    .filter(|&file| file != File::Sgpr || operand.value < self.target.scalar_registers());
                 let Some(file) = file else {
                     if operand.is_virtual() {
                         return Err(format!("{inst:?} keeps a virtual register"));
@@ -201,7 +216,8 @@ impl Checker<'_> {
         }
         homes.insert(Symbol::Undefined, vec![Place::Anywhere]);
         let mut facts = Facts::new();
-        let mut hand_over = |old: Symbol, new: Symbol| facts.extend(homes.get(&old).into_iter().flatten().map(|&place| (place, new)));
+        let mut hand_over =
+            |old: Symbol, new: Symbol| facts.extend(homes.get(&old).into_iter().flatten().map(|&place| (place, new)));
         let live_in = self.liveness.bank(bank).live_in[to as usize];
         self.liveness.for_each_difference(bank, live_in, Set::default(), |register| {
             let symbol = self.symbols[register as usize];
@@ -212,7 +228,8 @@ impl Checker<'_> {
         for index in self.original.blocks[to as usize].phis.clone() {
             let def = self.original.phis[index as usize].def;
             let copy = copies.binary_search_by_key(&index, |copy| copy.phi).map(|at| copies[at]);
-            let source = copy.map_or(Operand::new(Kind::Undef, 0, 0), |copy| self.original.phi_sources[copy.source as usize].1);
+            let source =
+                copy.map_or(Operand::new(Kind::Undef, 0, 0), |copy| self.original.phi_sources[copy.source as usize].1);
             for dword in (0..def.dwords).filter(|_| Bank::of(def) == bank) {
                 let source = Operand { dwords: def.dwords, ..source }.part(dword, 1);
                 hand_over(symbol_of(&self.symbols, source), Symbol::Value(def.value + u32::from(dword)));
@@ -261,7 +278,9 @@ impl Checker<'_> {
                 (before, after) => return Err(format!("{before:?} has become {after:?}")),
             }
         }
-        if matches!(block.exit, Exit::Branch { op, .. } if op.has(Traits::READS_SCC)) && !self.intact.contains(Traits::READS_SCC) {
+        if matches!(block.exit, Exit::Branch { op, .. } if op.has(Traits::READS_SCC))
+            && !self.intact.contains(Traits::READS_SCC)
+        {
             return Err("the branch reads a clobbered SCC".into());
         }
         if block.exit == Exit::Return && !original.is_kernel {
@@ -280,7 +299,10 @@ impl Checker<'_> {
             for dword in 0..to.dwords {
                 let (new, part) = (Symbol::Value(to.value + u32::from(dword)), from.part(dword, 1));
                 let old = symbol_of(&self.symbols, part);
-                self.contents.values_mut().filter(|symbols| symbols.contains(&old)).for_each(|symbols| symbols.push(new));
+                self.contents
+                    .values_mut()
+                    .filter(|symbols| symbols.contains(&old))
+                    .for_each(|symbols| symbols.push(new));
                 places(part).for_each(|place| self.contents.entry(place).or_default().push(new));
             }
         });
@@ -399,9 +421,17 @@ impl Checker<'_> {
     fn inserted(&mut self, inst: &Inst) -> Outcome {
         let ([def, other_def], [a, b, ..]) = (inst.defs, inst.srcs);
         let compute = |operation: fn(u32, u32) -> u32| {
-            vec![self.number(a).zip(self.number(b)).map(|(a, b)| Symbol::Constant(operation(a, b))).into_iter().collect()]
+            vec![
+                self.number(a)
+                    .zip(self.number(b))
+                    .map(|(a, b)| Symbol::Constant(operation(a, b)))
+                    .into_iter()
+                    .collect(),
+            ]
         };
-        let half = |source: Operand| self.read(source).swap_remove(source.view.modifiers.contains(Modifiers::LOW_FROM_HIGH).into());
+        let half = |source: Operand| {
+            self.read(source).swap_remove(source.view.modifiers.contains(Modifiers::LOW_FROM_HIGH).into())
+        };
         let written = match inst.op {
             Op::s_mov_b32 | Op::s_mov_b64 | Op::v_mov_b32 | Op::v_mov_b64 | Op::v_readfirstlane_b32 => self.read(a),
             Op::v_accvgpr_read_b32 | Op::v_accvgpr_write_b32 | Op::v_accvgpr_mov_b32 => self.read(a),
@@ -424,7 +454,7 @@ impl Checker<'_> {
         for place in places(def).chain(places(other_def)) {
             self.contents.insert(place, written.next().unwrap_or_default());
         }
-        self.is_exec_inverted ^= def == self.target.exec() && inst.op.has(Traits::WRITES_SCC);
+        self.is_exec_inverted ^= self.inverts_exec(inst);
         // These two carry SCC through the low bit of a sum.
         if inst.op.has(Traits::WRITES_SCC) && !matches!(inst.op, Op::s_addc_u32 | Op::s_bitcmp1_b32) {
             self.intact.remove(Traits::READS_SCC);
@@ -433,6 +463,10 @@ impl Checker<'_> {
             self.intact.remove(Traits::READS_M0);
         }
         Ok(())
+    }
+
+    fn inverts_exec(&self, inst: &Inst) -> bool {
+        matches!(inst.op, Op::s_not_b32 | Op::s_not_b64) && inst.defs[0] == self.target.exec()
     }
 
     /// Enough of the algebra for a swap: a register that holds the mix of two holds their symbols, `Undefined` between.
@@ -454,7 +488,8 @@ impl Checker<'_> {
             _ => self.number(inst.srcs[2]),
         };
         let address = base.ok_or("a spill has an unknown address")? + inst.imm as u32;
-        if address < self.original.frame_bytes || address + 4 * u32::from(registers.dwords) > self.allocated.frame_bytes {
+        if address < self.original.frame_bytes || address + 4 * u32::from(registers.dwords) > self.allocated.frame_bytes
+        {
             return Err(format!("a spill at {address} is outside the spill area"));
         }
         let mut pairs: Vec<_> = places(registers).zip((address..).step_by(4).map(Place::Memory)).collect();

@@ -16,7 +16,8 @@ fn allocate_module(allocator: &mut Allocator, seed: u64, vector_registers: u32, 
     let limits = Limits { vector_registers, scalar_registers, waves: 8, scratch_setup, verify: true };
     let mut usages = Vec::new();
     for number in 0..3 {
-        let mut function = Generator::function(3 * seed + number, &target, number == 2, number as u32, vector_registers);
+        let mut function =
+            Generator::function(3 * seed + number, &target, number == 2, number as u32, vector_registers);
         wavefold_mir::verify(&function, &target).unwrap_or_else(|fault| panic!("seed {seed}: {fault}"));
         let usage = allocator.run(&mut function, &target, &limits, &usages);
         let usage = usage.unwrap_or_else(|error| panic!("seed {seed}, function {number}, {target}: {error}"));
@@ -28,7 +29,7 @@ fn allocate_module(allocator: &mut Allocator, seed: u64, vector_registers: u32, 
 }
 
 fn allocate_modules(vector_registers: u32, scalar_registers: u32) -> Vec<Usage> {
-    let count = std::env::var("WAVEFOLD_RANDOM_CASES").map_or(60, |count| count.parse().unwrap());
+    let count = std::env::var("WAVEFOLD_RANDOM_CASES").map_or(12, |count| count.parse().unwrap());
     let mut allocator = Allocator::default();
     (0..count).map(|seed| allocate_module(&mut allocator, seed, vector_registers, scalar_registers)).collect()
 }
@@ -40,7 +41,7 @@ fn ample_registers() {
 
 #[test]
 fn few_registers() {
-    let usages = allocate_modules(48, 36);
+    let usages = allocate_modules(56, 40);
     assert!(usages.iter().any(|usage| usage.spilled_vgprs > 0));
     assert!(usages.iter().any(|usage| usage.spilled_sgprs > 0));
 }

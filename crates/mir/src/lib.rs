@@ -27,11 +27,11 @@
 //! | `p_wait` | waits until the kinds of memory operation in `imm` (see `wait`) have completed |
 
 mod function;
-mod verify;
 mod parse;
 mod print;
+mod verify;
 
 pub use function::*;
-pub use verify::*;
 pub use parse::ParseError;
 pub use print::Text;
+pub use verify::*;

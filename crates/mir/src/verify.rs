@@ -85,16 +85,31 @@ impl Verifier<'_> {
         let is_within = |run: &std::ops::Range<u32>, length: usize| run.start <= run.end && run.end as usize <= length;
         let start = number.checked_sub(1).map_or(0, |previous| blocks[previous as usize].insts.end);
         let is_whole = number as usize + 1 < blocks.len() || block.insts.end as usize == insts.len();
-        require(block.insts.start == start && is_within(&block.insts, insts.len()) && is_whole, "blocks share out the instructions in order")?;
+        require(
+            block.insts.start == start && is_within(&block.insts, insts.len()) && is_whole,
+            "blocks share out the instructions in order",
+        )?;
         require(is_within(&block.phis, phis.len()), "its phis exist")?;
-        require(self.function.phis_of(block).iter().all(|phi| is_within(&phi.sources, phi_sources.len())), "a phi's sources exist")?;
+        require(
+            self.function.phis_of(block).iter().all(|phi| is_within(&phi.sources, phi_sources.len())),
+            "a phi's sources exist",
+        )?;
         for successor in block.exit.successors() {
-            require((1..blocks.len()).contains(&(successor as usize)), "an exit leads to a block other than the first")?;
+            require(
+                (1..blocks.len()).contains(&(successor as usize)),
+                "an exit leads to a block other than the first",
+            )?;
             self.wave_predecessors[successor as usize].push(number);
         }
         let is_lane_block = |&block: &u32| blocks.get(block as usize).is_some_and(|block| !block.is_wave_block);
-        require(block.lane_predecessors.iter().all(is_lane_block), "a lane predecessor is a block, and not a wave block")?;
-        require(block.lane_predecessors.is_empty() || number > 0 && !block.is_wave_block, "no lane goes to the first block or a wave block")
+        require(
+            block.lane_predecessors.iter().all(is_lane_block),
+            "a lane predecessor is a block, and not a wave block",
+        )?;
+        require(
+            block.lane_predecessors.is_empty() || number > 0 && !block.is_wave_block,
+            "no lane goes to the first block or a wave block",
+        )
     }
 
     fn define(&mut self, def: Operand) -> Outcome {
@@ -112,7 +127,8 @@ impl Verifier<'_> {
             return Ok(());
         }
         let definition = self.definitions.get(source.value as usize).copied().flatten().filter(|it| it.block <= block);
-        let Definition { run, .. } = definition.ok_or_else(|| format!("%{} is defined before it is read", source.value))?;
+        let Definition { run, .. } =
+            definition.ok_or_else(|| format!("%{} is defined before it is read", source.value))?;
         require(source.dwords > 0 && source.registers().end <= run.registers().end, "a source lies within one run")?;
         require(source.kind == run.kind, "a source has the bank of its definition")
     }
@@ -128,7 +144,10 @@ impl Verifier<'_> {
 
     fn receive(&mut self, pinned: &Pinned) -> Outcome {
         let (value, register) = (pinned.value, pinned.register);
-        require(value.dwords == register.dwords && (value.is_vector() || register.is_scalar()), "a pinned value fits its register")?;
+        require(
+            value.dwords == register.dwords && (value.is_vector() || register.is_scalar()),
+            "a pinned value fits its register",
+        )?;
         self.define(value)
     }
 
@@ -137,10 +156,15 @@ impl Verifier<'_> {
         match inst.op {
             Op::p_copy => self.copy(def, inst.srcs[0], self.block)?,
             Op::p_tuple => {
-                let list = self.function.lists.get(inst.imm as usize..).and_then(|list| list.get(..inst.control as usize));
+                let list =
+                    self.function.lists.get(inst.imm as usize..).and_then(|list| list.get(..inst.control as usize));
                 let list = list.ok_or("a tuple's list exists")?;
-                list.iter().try_for_each(|&part| self.copy(Operand { dwords: part.dwords, ..def }, part, self.block))?;
-                require(list.iter().map(|part| u32::from(part.dwords)).sum::<u32>() == def.dwords.into(), "a tuple's parts fill it")?;
+                list.iter()
+                    .try_for_each(|&part| self.copy(Operand { dwords: part.dwords, ..def }, part, self.block))?;
+                require(
+                    list.iter().map(|part| u32::from(part.dwords)).sum::<u32>() == def.dwords.into(),
+                    "a tuple's parts fill it",
+                )?;
             }
             Op::p_call => {
                 let call = self.function.calls.get(inst.imm as usize).ok_or("the call exists")?;
@@ -150,16 +174,27 @@ impl Verifier<'_> {
             }
             _ => inst.srcs.iter().try_for_each(|&source| self.read(source, self.block))?,
         }
-        let names = |operands: &[Operand], register: u32| operands.iter().any(|it| it.kind == Kind::Sgpr && it.value & !1 == register);
+        let names = |operands: &[Operand], register: u32| {
+            operands.iter().any(|it| it.kind == Kind::Sgpr && it.value & !1 == register)
+        };
         let is_m0 = |operand: &Operand| operand.kind == Kind::Sgpr && operand.value == Operand::M0;
         require(self.has_scc || !inst.op.has(Traits::READS_SCC), "SCC is written earlier in the block")?;
-        require(self.has_m0 || !self.target.reads_m0(inst) && !inst.srcs.iter().any(is_m0), "M0 is written earlier in the block")?;
+        require(
+            self.has_m0 || !self.target.reads_m0(inst) && !inst.srcs.iter().any(is_m0),
+            "M0 is written earlier in the block",
+        )?;
         self.has_scc |= inst.op.has(Traits::WRITES_SCC);
         self.has_m0 |= inst.op.has(Traits::WRITES_M0) || inst.defs.iter().any(is_m0);
-        require(!names(&inst.defs, Operand::VCC_LO) && !names(&inst.srcs, Operand::VCC_LO), "VCC is left to the allocator")?;
+        require(
+            !names(&inst.defs, Operand::VCC_LO) && !names(&inst.srcs, Operand::VCC_LO),
+            "VCC is left to the allocator",
+        )?;
         let writes_exec = inst.op.has(Traits::WRITES_EXEC) || names(&inst.defs, Operand::EXEC_LO);
         require(block.is_wave_block || !writes_exec, "only wave blocks change EXEC")?;
-        require(!block.is_wave_block || !inst.defs.iter().chain(&inst.srcs).any(|it| it.is_vector()), "a wave block has only scalar code")?;
+        require(
+            !block.is_wave_block || !inst.defs.iter().chain(&inst.srcs).any(|it| it.is_vector()),
+            "a wave block has only scalar code",
+        )?;
         let is_update = |def: &Operand| block.is_wave_block && *def == inst.srcs[0];
         inst.defs.iter().filter(|def| def.is_virtual() && !is_update(def)).try_for_each(|&def| self.define(def))
     }
@@ -168,9 +203,13 @@ impl Verifier<'_> {
         match block.exit {
             Exit::Jump(_) => Ok(()),
             Exit::Branch { op: Op::s_cbranch_execz | Op::s_cbranch_execnz, .. } => Ok(()),
-            Exit::Branch { op: Op::s_cbranch_scc0 | Op::s_cbranch_scc1, .. } => require(self.has_scc, "a branch's SCC is written in its block"),
+            Exit::Branch { op: Op::s_cbranch_scc0 | Op::s_cbranch_scc1, .. } => {
+                require(self.has_scc, "a branch's SCC is written in its block")
+            }
             Exit::Branch { .. } => require(false, "a branch tests SCC or EXEC"),
-            Exit::Return => self.function.results.iter().try_for_each(|pinned| self.copy(pinned.register, pinned.value, self.block)),
+            Exit::Return => {
+                self.function.results.iter().try_for_each(|pinned| self.copy(pinned.register, pinned.value, self.block))
+            }
         }
     }
 
@@ -183,10 +222,14 @@ impl Verifier<'_> {
             let mut from: Vec<u32> = sources.iter().map(|&(predecessor, _)| predecessor).collect();
             from.sort_unstable();
             from.dedup();
-            let predecessors = if phi.def.is_vector() { &lane_predecessors } else { &self.wave_predecessors[number as usize] };
+            let predecessors =
+                if phi.def.is_vector() { &lane_predecessors } else { &self.wave_predecessors[number as usize] };
             let with_phi = |rule| format!("{rule}: the phi of %{}", phi.def.value);
             require(from == *predecessors, "a phi has a source for each predecessor in its graph").map_err(with_phi)?;
-            sources.iter().try_for_each(|&(predecessor, source)| self.copy(phi.def, source, predecessor)).map_err(with_phi)?;
+            sources
+                .iter()
+                .try_for_each(|&(predecessor, source)| self.copy(phi.def, source, predecessor))
+                .map_err(with_phi)?;
         }
         Ok(())
     }

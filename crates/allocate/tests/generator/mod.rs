@@ -42,7 +42,14 @@ impl Generator {
     }
 
     fn signature(&mut self, value: fn(&mut Self, Operand) -> Operand) -> Vec<Pinned> {
-        let registers = [Operand::sgpr(6, 2), Operand::sgpr(8, 1), Operand::sgpr(9, 1), Operand::vgpr(0, 1), Operand::vgpr(1, 1), Operand::vgpr(2, 1)];
+        let registers = [
+            Operand::sgpr(6, 2),
+            Operand::sgpr(8, 1),
+            Operand::sgpr(9, 1),
+            Operand::vgpr(0, 1),
+            Operand::vgpr(1, 1),
+            Operand::vgpr(2, 1),
+        ];
         registers.map(|register| Pinned { value: value(self, register), register }).into()
     }
 
@@ -67,7 +74,14 @@ impl Generator {
             last.exit = Exit::Jump(next);
         }
         let (lane_predecessors, loop_depth) = (lane_predecessors.into(), self.depth);
-        let block = Block { phis: phis..phis, insts: insts..insts, exit: Exit::Return, lane_predecessors, is_wave_block, loop_depth };
+        let block = Block {
+            phis: phis..phis,
+            insts: insts..insts,
+            exit: Exit::Return,
+            lane_predecessors,
+            is_wave_block,
+            loop_depth,
+        };
         self.function.blocks.push(block);
         next
     }
@@ -96,7 +110,9 @@ impl Generator {
     }
 
     fn source(&mut self, kind: Kind, dwords: u8) -> Operand {
-        self.existing(kind, dwords).filter(|_| dwords == 1 || self.random.u8(..4) > 0).unwrap_or_else(|| self.tuple(kind, dwords))
+        self.existing(kind, dwords)
+            .filter(|_| dwords == 1 || self.random.u8(..4) > 0)
+            .unwrap_or_else(|| self.tuple(kind, dwords))
     }
 
     /// Something that a copy to `kind` can read. It emits nothing.
@@ -194,7 +210,9 @@ impl Generator {
 
     fn phi_kinds(&mut self, has_scalars: bool) -> Vec<Kind> {
         let most = if self.random.u8(..8) == 0 { self.reach.min(80) } else { 6 };
-        (0..self.random.usize(..most)).map(|_| if has_scalars && self.random.bool() { SCALAR } else { VECTOR }).collect()
+        (0..self.random.usize(..most))
+            .map(|_| if has_scalars && self.random.bool() { SCALAR } else { VECTOR })
+            .collect()
     }
 
     fn phi_sources(&mut self, kinds: &[Kind]) -> Vec<(u32, Operand)> {

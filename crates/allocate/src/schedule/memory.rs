@@ -1,0 +1,118 @@
+//! Which memory operations must keep their order.
+//!
+//! In each address space the stores stay in order and after the loads before them. A load may pass the stores that
+//! have its address operands and touch other bytes. A fence, or an ordered access, is a store to everything.
+
+use std::ops::Range;
+
+use wavefold_isa::{Flags, Inst, Operand, Traits, Unit};
+
+/// How many stores a load looks past.
+const MOST_STORES: usize = 32;
+const GLOBAL: u8 = 1;
+const LDS: u8 = 2;
+const SCRATCH: u8 = 4;
+
+#[derive(Clone)]
+pub struct Access {
+    node: u32,
+    spaces: u8,
+    is_store: bool,
+    /// The address operands, and the bytes that it touches from that address.
+    extent: Option<(Unit, [Operand; 3], Range<i32>)>,
+}
+
+impl Access {
+    pub fn of(inst: &Inst, node: u32) -> Self {
+        let info = inst.op.info();
+        let is_plain = info.has(Traits::LOADS | Traits::STORES) && !inst.flags.contains(Flags::ORDERED);
+        if !is_plain {
+            // Such an LDS instruction only moves data between lanes.
+            let is_pure = !info.has(Traits::SIDE_EFFECTS | Traits::LOADS | Traits::STORES);
+            return Self {
+                node,
+                spaces: if is_pure { 0 } else { GLOBAL | LDS | SCRATCH },
+                is_store: true,
+                extent: None,
+            };
+        }
+        let goes_to_lds = inst.flags.contains(Flags::LDS) || info.unit != Unit::Lds && info.has(Traits::READS_M0);
+        let spaces = match info.unit {
+            Unit::Lds => LDS,
+            Unit::Scratch => SCRATCH,
+            Unit::Global | Unit::ScalarMemory => GLOBAL,
+            Unit::Buffer => GLOBAL | SCRATCH,
+            _ => GLOBAL | LDS | SCRATCH,
+        };
+        let bytes = info.data.bytes() as i32;
+        let touched = if info.has(Traits::PAIRED) {
+            let stride = bytes * if info.has(Traits::STRIDE64) { 64 } else { 1 };
+            let (first, second) = (inst.imm & 0xff, inst.imm >> 8 & 0xff);
+            first.min(second) * stride..first.max(second) * stride + bytes
+        } else {
+            inst.imm..inst.imm.saturating_add(bytes)
+        };
+        let [vector, _, scalar, offset] = inst.srcs;
+        let address = match info.unit {
+            Unit::Lds => [vector, Operand::NONE, Operand::NONE],
+            Unit::Buffer => [vector, scalar, offset],
+            _ => [vector, scalar, Operand::NONE],
+        };
+        let is_known = bytes > 0 && !goes_to_lds && !info.has(Traits::READS_M0) && !inst.flags.contains(Flags::IDXEN);
+        Self {
+            node,
+            spaces: if goes_to_lds { spaces | LDS } else { spaces },
+            is_store: goes_to_lds || info.has(Traits::STORES),
+            extent: is_known.then_some((info.unit, address, touched)),
+        }
+    }
+
+    fn may_alias(&self, other: &Self) -> bool {
+        let (Some((unit, address, bytes)), Some((other_unit, other_address, other_bytes))) =
+            (&self.extent, &other.extent)
+        else {
+            return true;
+        };
+        (unit, address) != (other_unit, other_address) || bytes.start < other_bytes.end && other_bytes.start < bytes.end
+    }
+}
+
+#[derive(Default)]
+struct Space {
+    stores: Vec<Access>,
+    /// The loads since the last store.
+    loads: Vec<u32>,
+}
+
+#[derive(Default)]
+pub struct MemoryOrder([Space; 3]);
+
+impl MemoryOrder {
+    pub fn clear(&mut self) {
+        for space in &mut self.0 {
+            space.stores.clear();
+            space.loads.clear();
+        }
+    }
+
+    /// Visits the earlier nodes that `access` must follow.
+    pub fn add(&mut self, access: Access, mut follow: impl FnMut(u32)) {
+        for (_, space) in (0..).zip(&mut self.0).filter(|(bit, _)| access.spaces >> bit & 1 != 0) {
+            if access.is_store {
+                space
+                    .stores
+                    .last()
+                    .map(|store| store.node)
+                    .into_iter()
+                    .chain(space.loads.drain(..))
+                    .for_each(&mut follow);
+                space.stores.push(access.clone());
+            } else {
+                let mut stores = space.stores.iter().rev().enumerate();
+                let blocker = stores.find(|(passed, store)| *passed == MOST_STORES || store.may_alias(&access));
+                blocker.into_iter().for_each(|(_, store)| follow(store.node));
+                space.loads.push(access.node);
+            }
+        }
+    }
+}
