@@ -1,14 +1,15 @@
 //! AMD GPU code objects: ELF files with kernel descriptors and a metadata note.
 //!
 //! To write one, fill an [`Object`] and call [`Object::link`] for a file that the ROCm loader takes, or
-//! [`Object::write_relocatable`] for one that a linker takes. To read one of either sort, call [`CodeObject::parse`].
+//! [`Object::write_relocatable`] for one that a linker takes. To read one of either sort, call [`CodeObject::parse`]
+//! for the loader's view, or [`Object::read`] for the assembler's.
 
 mod descriptor;
 mod metadata;
 mod model;
 mod read;
-mod relocatable;
 mod relocation;
+mod unlink;
 mod write;
 
 pub use descriptor::{Descriptor, Field};
@@ -16,6 +17,7 @@ pub use metadata::{Argument, KernelMetadata, Metadata};
 pub use model::{Binding, Contents, Object, Section, Symbol, SymbolKind, Visibility};
 pub use read::{CodeObject, Kernel, LoadedSymbol, Segment};
 pub use relocation::{Relocation, RelocationKind};
+pub use unlink::Layout;
 
 /// The most bytes that a code object may take once it is loaded.
 pub const MAX_IMAGE_BYTES: u64 = 1 << 29;

@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use object::read::elf::{ElfFile64, FileHeader, ProgramHeader, Rela, SectionHeader, Sym};
+use object::read::elf::{ElfFile64, FileHeader, ProgramHeader, Rela, SectionHeader, Sym, SymbolTable};
 use object::{LittleEndian as Le, SymbolIndex, elf};
 
 use crate::relocation::LOAD_ADDRESS;
 use crate::{
-    ABI_VERSION_BIAS, Descriptor, Error, KernelMetadata, MAX_IMAGE_BYTES, Metadata, NOTE_METADATA, NOTE_OWNER,
-    RelocationKind, Result, SymbolKind, relocatable,
+    ABI_VERSION_BIAS, Descriptor, Error, KernelMetadata, MAX_IMAGE_BYTES, Metadata, NOTE_METADATA, NOTE_OWNER, Object,
+    RelocationKind, Result, SymbolKind,
 };
 
 pub(crate) type Elf<'a> = ElfFile64<'a, Le>;
@@ -61,11 +61,24 @@ pub struct Kernel {
 }
 
 #[derive(Clone, Debug)]
-struct StoredAddress {
-    place: u64,
-    kind: RelocationKind,
-    /// An address in the image, or the name of a symbol that the object does not define.
-    target: std::result::Result<i64, String>,
+pub(crate) struct StoredAddress {
+    pub place: u64,
+    pub kind: RelocationKind,
+    /// A symbol that the object does not define. Without one, `addend` is an address in the image.
+    pub import: Option<String>,
+    pub addend: i64,
+}
+
+pub(crate) fn open(bytes: &[u8]) -> Result<Elf<'_>> {
+    let file = Elf::parse(bytes)?;
+    let is_ours = file.elf_header().e_machine(Le) == elf::EM_AMDGPU;
+    if is_ours { Ok(file) } else { Err(invalid("it is not for an AMD GPU")) }
+}
+
+/// The full table, or in a stripped file the loader's.
+pub(crate) fn symbol_table<'a, 'b>(file: &'b Elf<'a>) -> &'b SymbolTable<'a, elf::FileHeader64<Le>> {
+    let full = file.elf_symbol_table();
+    if full.is_empty() { file.elf_dynamic_symbol_table() } else { full }
 }
 
 pub(crate) fn invalid(why: impl Into<String>) -> Error {
@@ -75,14 +88,11 @@ pub(crate) fn invalid(why: impl Into<String>) -> Error {
 impl CodeObject {
     /// Reads a linked code object, or links and reads a relocatable one.
     pub fn parse(bytes: &[u8]) -> Result<Self> {
-        let file = Elf::parse(bytes)?;
+        let file = open(bytes)?;
         let header = file.elf_header();
-        if header.e_machine(Le) != elf::EM_AMDGPU {
-            return Err(invalid("it is not for an AMD GPU"));
-        }
         if header.e_type(Le) == elf::ET_REL {
             let mut linked = Vec::new();
-            relocatable::read(&file)?.link(&mut linked)?;
+            Object::read(bytes)?.0.link(&mut linked)?;
             return Self::parse(&linked);
         }
         let mut object = Self {
@@ -118,8 +128,11 @@ impl CodeObject {
     /// The image as it is when loaded at `base`.
     pub fn image_at(&self, base: u64) -> Result<Vec<u8>> {
         let mut image = self.image.clone();
-        for StoredAddress { place, kind, target } in &self.stored_addresses {
-            let address = target.clone().map_err(Error::Undefined)?.wrapping_add_unsigned(base);
+        for StoredAddress { place, kind, import, addend } in &self.stored_addresses {
+            if let Some(name) = import {
+                return Err(Error::Undefined(name.clone()));
+            }
+            let address = addend.wrapping_add_unsigned(base);
             let filled = image.get_mut(*place as usize..).and_then(|place| kind.fill(place, address));
             filled.ok_or_else(|| invalid(format!("the relocation at {place:#x} does not fit")))?;
         }
@@ -153,8 +166,7 @@ impl CodeObject {
     }
 
     fn load_symbols(&mut self, file: &Elf) -> Result<()> {
-        let full = file.elf_symbol_table();
-        let table = if full.is_empty() { file.elf_dynamic_symbol_table() } else { full };
+        let table = symbol_table(file);
         for (index, symbol) in table.enumerate() {
             let (Some(kind), Some(_)) = (symbol_kind(symbol), table.symbol_section(Le, symbol, index)?) else {
                 continue;
@@ -231,26 +243,24 @@ pub(crate) fn metadata_note<'a>(file: &Elf<'a>) -> Result<Option<&'a [u8]>> {
     Ok(None)
 }
 
-fn stored_addresses(file: &Elf) -> Result<Vec<StoredAddress>> {
+pub(crate) fn stored_addresses(file: &Elf) -> Result<Vec<StoredAddress>> {
     let (mut found, symbols) = (Vec::new(), file.elf_dynamic_symbol_table());
     for section in file.elf_section_table().iter().filter(|section| section.sh_flags(Le).contains(elf::SHF_ALLOC)) {
         for entry in section.rela(Le, file.data())?.into_iter().flat_map(|(entries, _)| entries) {
             let (place, addend) = (entry.r_offset(Le), entry.r_addend(Le));
-            let (kind, target) = match entry.r_type(Le, false).0 {
-                LOAD_ADDRESS => (RelocationKind::Absolute64, Ok(addend)),
+            let (kind, import, addend) = match entry.r_type(Le, false).0 {
+                LOAD_ADDRESS => (RelocationKind::Absolute64, None, addend),
                 number => {
                     let symbol = symbols.symbol(SymbolIndex(entry.r_sym(Le, false) as usize))?;
-                    let target = match symbol.is_undefined(Le) {
-                        true => Err(String::from_utf8_lossy(symbols.symbol_name(Le, symbol)?).into_owned()),
-                        false => Ok(addend.wrapping_add_unsigned(symbol.st_value(Le))),
-                    };
-                    (relocation_kind(number)?, target)
+                    let name = String::from_utf8_lossy(symbols.symbol_name(Le, symbol)?);
+                    let import = symbol.is_undefined(Le).then(|| name.into_owned());
+                    (relocation_kind(number)?, import, addend.wrapping_add_unsigned(symbol.st_value(Le)))
                 }
             };
             if !kind.is_absolute() {
                 return Err(invalid(format!("the loader cannot resolve the relative reference at {place:#x}")));
             }
-            found.push(StoredAddress { place, kind, target });
+            found.push(StoredAddress { place, kind, import, addend });
         }
     }
     Ok(found)

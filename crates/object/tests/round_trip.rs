@@ -57,6 +57,18 @@ fn references_hold_after_loading() {
 }
 
 #[test]
+fn a_linked_file_keeps_its_stored_addresses_and_slots() {
+    let mut bytes = Vec::new();
+    sample().link(&mut bytes).unwrap();
+    let (object, layout) = Object::read(&bytes).unwrap();
+    let name = |symbol: u32| object.symbols[symbol as usize].name.as_str();
+    let [Relocation { offset, symbol, addend, .. }] = object[Section::Data].relocations[..] else { panic!() };
+    assert_eq!((offset, name(symbol), addend), (0, "table", 2));
+    let [(_, symbol)] = layout.unwrap().slots[..] else { panic!() };
+    assert_eq!((name(symbol), object[Section::Zeroed].size()), ("table", 5000));
+}
+
+#[test]
 fn an_undefined_symbol_is_named() {
     let mut object = sample();
     let symbol = object.add_symbol(Symbol { name: "missing".into(), ..Symbol::default() });
@@ -79,6 +91,7 @@ fn damaged_files_are_read_or_refused() {
             assert!(CodeObject::parse(&bytes[..index]).is_err());
             bytes[index] ^= 0xa0;
             refused += usize::from(CodeObject::parse(&bytes).and_then(|object| object.image_at(0)).is_err());
+            refused += usize::from(Object::read(&bytes).is_err());
             bytes[index] ^= 0xa0;
         }
         assert!(refused > 0);
