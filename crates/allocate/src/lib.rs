@@ -13,6 +13,7 @@
 //! | 6 | `spill` | only if that failed: lowers the pressure, and goes back to step 4 |
 //! | 7 | `rewrite`, `moves`, `frame` | writes physical registers, moves, spill code and the prologue |
 
+mod accumulators;
 mod assign;
 mod calls;
 mod coalesce;
@@ -34,6 +35,7 @@ mod timeline;
 mod values;
 mod verify;
 
+use accumulators::Accumulators;
 use assign::{Assignment, Context, File};
 use calls::Calls;
 use coalesce::Bundles;
@@ -60,6 +62,7 @@ pub struct Allocator {
     ranges: Ranges,
     bundles: Bundles,
     assignment: Assignment,
+    accumulators: Accumulators,
     spiller: Spiller,
     rewriter: Rewriter,
 }
@@ -210,8 +213,15 @@ impl Allocator {
 
     fn spill(&mut self, function: &mut Function, target: &Target, plan: &mut Plan) -> Result<(), Error> {
         self.storages.truncate(0);
+        if plan.has_vector_temporary() && plan.allowed(File::Agpr) != RegisterSet::EMPTY {
+            let budget =
+                plan.allowed(File::Agpr).count().saturating_sub(8 * plan.slack[File::Agpr as usize].unwrap_or(0));
+            self.accumulators.run(function, &mut self.storages, budget);
+        }
         self.liveness.compute(function)?;
-        for (bank, storage) in [(Bank::Scalar, Storage::Register), (Bank::Vector, Storage::Register)] {
+        for (bank, storage) in
+            [(Bank::Scalar, Storage::Register), (Bank::Vector, Storage::Accumulator), (Bank::Vector, Storage::Register)]
+        {
             let file = File::holding(bank, storage);
             let Some(slack) = plan.slack[file as usize] else { continue };
             let allowed = plan.allowed(file);

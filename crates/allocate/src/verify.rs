@@ -9,7 +9,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use wavefold_isa::{Flags, Inst, Kind, Modifiers, Op, Operand, Target, Traits, Type, Unit};
-use wavefold_mir::{Exit, FRAME_POINTER, Function, Pinned, RETURN_ADDRESS};
+use wavefold_mir::{Exit, FRAME_POINTER, Function, Pinned, RETURN_ADDRESS, Text};
 
 use crate::assign::File;
 use crate::constraints::Constraints;
@@ -147,7 +147,7 @@ impl Checker<'_> {
                     .filter(|&file| file != File::Sgpr || operand.value < self.target.scalar_registers());
                 let Some(file) = file else {
                     if operand.is_virtual() {
-                        return Err(format!("{inst:?} keeps a virtual register"));
+                        return Err(format!("`{}` keeps a virtual register", Text(inst)));
                     }
                     continue;
                 };
@@ -156,6 +156,8 @@ impl Checker<'_> {
                 let is_reported = operand.registers().all(|at| usage.clobbers[file as usize].contains(at));
                 let fault = if operand.value % self.target.tuple_alignment(operand.kind, operand.dwords) != 0 {
                     "a misaligned tuple"
+                } else if inst.flags.contains(Flags::INSERTED) && self.target.best_encoding(inst).is_none() {
+                    "no encoding"
                 } else if operand.registers().end > [usage.sgprs, usage.vgprs, usage.agprs][file as usize] {
                     "a register beyond the reported usage"
                 } else if slot < 2 && !self.original.is_kernel && !is_reported && !is_special {
@@ -165,7 +167,7 @@ impl Checker<'_> {
                 } else {
                     continue;
                 };
-                return Err(format!("{inst:?} has {fault}"));
+                return Err(format!("`{}` has {fault}", Text(inst)));
             }
         }
         Ok(())
@@ -363,6 +365,12 @@ impl Checker<'_> {
 
     fn check_operands(&self, before: &Inst, after: &Inst) -> Outcome {
         let (constraints, info) = (Constraints::of(before, self.target), before.op.info());
+        if info.unit != Unit::Pseudo
+            && self.target.best_encoding(after).is_none()
+            && self.target.best_encoding(before).is_some()
+        {
+            return Err(format!("`{}` has no encoding", Text(after)));
+        }
         let overlap = |a: Operand, b: Operand| places(a).any(|place| places(b).any(|other| other == place));
         for (slot, (&value, &physical)) in (0..).zip(before.srcs.iter().zip(&after.srcs)) {
             let result = constraints.tied_sources.iter().position(|&tied| tied == Some(slot));

@@ -48,5 +48,5 @@ fn few_registers() {
 
 #[test]
 fn vectors_spill_to_accumulation_registers() {
-    assert!(allocate_modules(300, 102).iter().any(|usage| usage.agprs > 0));
+    assert!(allocate_modules(320, 102).iter().any(|usage| usage.agprs > 0));
 }

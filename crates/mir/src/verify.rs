@@ -4,7 +4,7 @@ use std::fmt;
 
 use wavefold_isa::{Inst, Kind, Op, Operand, Target, Traits, View};
 
-use crate::{Block, Exit, Function, Pinned};
+use crate::{Block, Exit, Function, Pinned, Text};
 
 /// The most dwords that one definition may have.
 pub const LONGEST_RUN: u8 = 32;
@@ -58,7 +58,7 @@ pub fn verify(function: &Function, target: &Target) -> Result<(), Violation> {
         (verifier.block, verifier.has_scc, verifier.has_m0) = (number, false, false);
         function.phis_of(block).iter().try_for_each(|phi| verifier.define(phi.def)).map_err(at(number, None))?;
         for (index, inst) in block.insts.clone().zip(function.insts_of(block)) {
-            let with_inst = |rule| format!("{rule}: {inst:?}");
+            let with_inst = |rule| format!("{rule}: {}", Text(inst));
             verifier.inst(block, inst).map_err(with_inst).map_err(at(number, Some(index)))?;
         }
         verifier.exit(block).map_err(at(number, None))?;

@@ -23,7 +23,7 @@ impl Generator {
     /// It calls the functions below `callees`, and now and then the next one too.
     pub fn function(seed: u64, target: &Target, is_kernel: bool, callees: u32, registers: u32) -> Function {
         let mut random = fastrand::Rng::with_seed(seed);
-        let reach = random.usize(4..3 * registers as usize);
+        let reach = random.usize(4..2 * registers as usize);
         let frame_bytes = [0, 20, 5000][random.usize(..3)];
         let function = Function { is_kernel, frame_bytes, ..Function::default() };
         let mut generator = Self { random, target: *target, function, values: Vec::new(), callees, reach, depth: 0 };
@@ -270,6 +270,19 @@ impl Generator {
         }
     }
 
+    /// Adds a matrix product to four of the phis that were just made. Returns their numbers and the sum.
+    fn accumulate(&mut self, kinds: &[Kind]) -> Option<([usize; 4], Operand)> {
+        let op = Some(Op::v_mfma_f32_4x4x1_16b_f32).filter(|&op| self.target.supports(op))?;
+        let phis: Vec<_> = (0..kinds.len()).filter(|&index| kinds[index] == VECTOR).take(4).collect();
+        let phis: [usize; 4] = phis.try_into().ok()?;
+        let first = self.function.lists.len() as i32;
+        self.function.lists.extend(phis.map(|index| self.values[self.values.len() - kinds.len() + index]));
+        let sum = self.fresh(Operand::new(VECTOR, 0, 4));
+        self.push(Inst { imm: first, control: 4, ..Inst::new(Op::p_tuple, &[sum], &[]) });
+        let factor = self.source(VECTOR, 1);
+        Some((phis, self.emit(op, &[(VECTOR, 4)], &[factor, factor, sum])))
+    }
+
     /// A loop that tests at its end. A divergent one collects the lanes that leave.
     fn repeat(&mut self, nesting: u32, is_divergent: bool) {
         let (kinds, dwords) = (self.phi_kinds(!is_divergent), self.target.mask_dwords());
@@ -282,11 +295,15 @@ impl Generator {
         self.depth += 1;
         let (header, first_source) = (self.begin_block(&[entry], false), self.function.phi_sources.len());
         self.add_phis(&kinds, [&entry_sources; 2]);
+        let sum = self.accumulate(&kinds);
         self.region(nesting);
         let leaving = self.source(SCALAR, dwords);
         self.test_scc();
         for (index, source) in self.phi_sources(&kinds).into_iter().enumerate() {
             self.function.phi_sources[first_source + 2 * index + 1] = source;
+        }
+        for (dword, &index) in (0..).zip(sum.iter().flat_map(|(phis, _)| phis)) {
+            self.function.phi_sources[first_source + 2 * index + 1].1 = sum.unwrap().1.part(dword, 1);
         }
         let latch = self.block();
         self.function.blocks[header as usize].lane_predecessors.push(latch);
