@@ -36,7 +36,7 @@ fn main() -> Result<(), Box<dyn Error>> {
 fn summarise<'a>(mutants: impl Iterator<Item = &'a (String, Mutant)> + Clone) {
     let mut survivors = BTreeMap::<_, Vec<_>>::new();
     for entry in mutants.clone().filter(|(_, mutant)| !mutant.is_reported) {
-        survivors.entry(format!("{:?}", entry.1.neighbours)).or_default().push(entry);
+        survivors.entry(entry.1.setting).or_default().push(entry);
     }
     let all = mutants.count();
     let reported = all - survivors.values().map(Vec::len).sum::<usize>();

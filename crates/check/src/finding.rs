@@ -39,11 +39,16 @@ pub enum Fault {
         registers: Span,
         wait: String,
     },
-    /// Memory operations may be in flight where none may be.
-    Undrained {
-        rule: &'static str,
+    /// Memory operations may be in flight at a barrier that needs them complete.
+    BusyBarrier {
         wait: String,
     },
+    /// The waves behind a barrier may not see an LDS store from before it.
+    UnfencedBarrier {
+        wait: String,
+    },
+    /// The message that frees a wave's vector registers does not follow a no-op.
+    AbruptRelease,
     Hazard(Hazard),
     /// A replay would find these registers overwritten or, if there are none, memory.
     Replay {
@@ -64,7 +69,12 @@ pub enum Fault {
 impl Fault {
     /// A warning is worth showing, but code in wide use has it too.
     pub fn is_warning(&self) -> bool {
-        matches!(self, Self::Replay { is_distant: true, .. })
+        matches!(
+            self,
+            Self::Replay { is_distant: true, .. }
+                | Self::UnfencedBarrier { .. }
+                | Self::Hazard(Hazard { is_advisory: true, .. })
+        )
     }
 }
 
@@ -74,7 +84,15 @@ impl fmt::Display for Fault {
             Self::MissingWait { registers, wait } => {
                 write!(out, "missing wait: a load may not have written {registers} yet; it takes `{wait}`")
             }
-            Self::Undrained { rule, wait } => write!(out, "missing wait: {rule}; it takes `{wait}`"),
+            Self::BusyBarrier { wait } => {
+                write!(out, "missing wait: on this target no access may be in flight at a barrier; it takes `{wait}`")
+            }
+            Self::UnfencedBarrier { wait } => {
+                write!(out, "missing wait: an LDS store may be in flight at a barrier; it takes `{wait}`")
+            }
+            Self::AbruptRelease => {
+                write!(out, "hazard: release of the vector registers; it takes an s_nop just before")
+            }
             Self::Hazard(Hazard { rule, cure, registers, missing, .. }) => {
                 write!(out, "hazard: {rule}")?;
                 if !registers.is_empty() {

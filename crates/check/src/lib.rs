@@ -7,7 +7,7 @@
 mod finding;
 pub mod mutation;
 mod paths;
-mod program;
+pub mod program;
 mod registers;
 
 use wavefold_object::CodeObject;

@@ -5,7 +5,7 @@
 use std::collections::HashSet;
 
 use wavefold_hazard::{Clause, Counts, Flow, Model, Roles, Span, State, Step, Traffic};
-use wavefold_isa::Unit;
+use wavefold_isa::{Op, Unit};
 
 use crate::Fault;
 use crate::program::{Node, Program, Transfer};
@@ -62,7 +62,7 @@ impl Checker {
         }
         let mut seen = HashSet::new();
         let mut report_once = |node, fault: Fault, producer: Option<usize>| {
-            if seen.insert((producer.unwrap_or(node), std::mem::discriminant(&fault))) {
+            if seen.insert((producer.unwrap_or(node), std::mem::discriminant(&fault), fault.is_warning())) {
                 report(node, fault, producer);
             }
         };
@@ -133,15 +133,19 @@ impl Checker {
                 Some(load.producer as usize),
             );
         });
-        if step.roles.contains(Roles::DRAINING_BARRIER)
-            && let counts = self.state.counts_to_drain(&self.model, Traffic::all())
-            && counts != Counts::ANY
-        {
-            report(
-                number,
-                Fault::Undrained { rule: "this target's barrier needs an idle memory", wait: text(counts) },
-                None,
-            );
+        let undrained = |role, kinds| {
+            let counts =
+                if step.roles.contains(role) { self.state.counts_to_drain(&self.model, kinds) } else { Counts::ANY };
+            (counts != Counts::ANY).then(|| text(counts))
+        };
+        if let Some(wait) = undrained(Roles::DRAINING_BARRIER, Traffic::all()) {
+            report(number, Fault::BusyBarrier { wait }, None);
+        } else if let Some(wait) = undrained(Roles::BARRIER, Traffic::LDS_STORES) {
+            report(number, Fault::UnfencedBarrier { wait }, None);
+        }
+        let follows_no_op = number.checked_sub(1).is_some_and(|before| program.nodes[before].inst.op == Op::s_nop);
+        if self.model.register_release().is_some_and(|[_, message]| message == *step.inst) && !follows_no_op {
+            report(number, Fault::AbruptRelease, None);
         }
         self.state.hazards(&self.model, step, |hazard| {
             let producer =

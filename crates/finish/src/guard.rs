@@ -81,7 +81,7 @@ impl Guard {
         model.wait_instructions(self.counts).for_each(&mut add);
         self.cures.instructions(guarded, model.longest_no_op(), &mut add);
         if self.frees_registers {
-            hints::free_registers().into_iter().for_each(add);
+            model.register_release().into_iter().flatten().for_each(add);
         }
     }
 }
@@ -198,7 +198,7 @@ impl Visit<'_> {
             return !matches!(op, Op::s_branch | Op::s_endpgm | Op::s_setpc_b64);
         }
         if let Some(last) = self.last_wait.as_mut().filter(|_| step.roles.intersects(Roles::MEMORY)) {
-            for kind in step.traffic() {
+            for kind in step.traffic() - Traffic::SUBSETS {
                 let issued = &mut last.issued[self.model.counter(kind) as usize];
                 *issued = issued.saturating_add(1);
             }

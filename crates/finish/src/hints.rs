@@ -11,7 +11,6 @@ use crate::listing::Listing;
 /// Fewer loads than this gain less from a clause than its instruction costs.
 const SHORTEST_CLAUSE: usize = 4;
 const LONGEST_CLAUSE: usize = 32;
-const FREE_VECTOR_REGISTERS: i32 = 3;
 
 /// How many of these instructions, from the first on, are vector loads of one kind with nothing between them.
 pub fn clause_length(insts: &[Inst], guards: &[Guard]) -> usize {
@@ -40,11 +39,6 @@ pub fn gains_from_freeing_registers(listing: &Listing, target: &Target) -> bool 
         && listing.is_kernel
         && listing.insts.iter().any(is_limiting)
         && !listing.insts.iter().any(may_use_scratch)
-}
-
-/// Lets another wave start while this one's last stores drain. The message needs the no-op before it.
-pub fn free_registers() -> [Inst; 2] {
-    [Inst::new(Op::s_nop, &[], &[]), Inst::new(Op::s_sendmsg, &[], &[]).with_imm(FREE_VECTOR_REGISTERS)]
 }
 
 /// A result on its way through an ALU.

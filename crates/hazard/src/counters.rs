@@ -68,7 +68,14 @@ bitflags::bitflags! {
         const SCALAR_LOADS = 1 << 3;
         /// Vector loads that write to LDS.
         const TRANSFERS = 1 << 4;
+        /// The part of `LDS` that is sure to write.
+        const LDS_STORES = 1 << 5;
     }
+}
+
+impl Traffic {
+    /// The kinds that only single out operations of another kind.
+    pub const SUBSETS: Self = Self::TRANSFERS.union(Self::LDS_STORES);
 }
 
 /// Registers that a memory operation has yet to write, as one counter sees it.
@@ -134,7 +141,7 @@ impl Counters {
         let traffic = step.traffic();
         self.traffic |= traffic;
         let is_ordered = is_ordered(model, step);
-        for kind in traffic - Traffic::TRANSFERS {
+        for kind in traffic - Traffic::SUBSETS {
             let counter = model.counter(kind);
             if is_ordered {
                 let most = model.largest_count(counter);

@@ -20,6 +20,8 @@ pub struct Hazard {
     pub registers: Span,
     /// How much more distance it takes.
     pub missing: u8,
+    /// See [`Rule::is_advisory`].
+    pub is_advisory: bool,
 }
 
 /// One subject of a recent producer.
@@ -29,7 +31,7 @@ pub(crate) struct Event {
     pub(crate) roles: Roles,
     pub(crate) span: Span,
     producer: u32,
-    op: Op,
+    pub(crate) op: Op,
     /// The producer's `hwreg` field.
     hardware_register: u16,
     pub(crate) passes: u8,
@@ -67,7 +69,14 @@ impl Event {
 
     fn hazard(&self, rule: &Rule, distance: u8) -> Option<Hazard> {
         let missing = distance.checked_sub(self.age).filter(|&missing| missing > 0)?;
-        Some(Hazard { rule: rule.name, cure: rule.cure, producer: Some(self.producer), registers: self.span, missing })
+        Some(Hazard {
+            rule: rule.name,
+            cure: rule.cure,
+            producer: Some(self.producer),
+            registers: self.span,
+            missing,
+            is_advisory: rule.is_advisory,
+        })
     }
 }
 
@@ -255,7 +264,7 @@ impl Events {
             }
             self.add(model, step, span, rules, number);
         }
-        if step.roles.intersects(Roles::WRITES_EXEC | Roles::WIDE_STORE | Roles::MATRIX | Roles::SET_REGISTER) {
+        if step.roles.intersects(Roles::WRITES_EXEC | Roles::STORE | Roles::MATRIX | Roles::SET_REGISTER) {
             if step.roles.contains(Roles::WRITES_EXEC) {
                 self.add(model, step, Span::EXEC, rules_on(Subject::Exec) | rules_on(Subject::ScalarResult), number);
             }

@@ -58,8 +58,21 @@ impl Meeting<'_> {
 
     /// Until another matrix instruction may add to the result.
     pub(crate) fn matrix_result_accumulated(&self) -> u8 {
+        self.until_accumulated(self.step.sources[2] == self.event.span)
+    }
+
+    /// A result is forwarded only along a chain of one opcode.
+    pub(crate) fn matrix_result_handed_over(&self) -> u8 {
+        if self.event.op != self.step.inst.op && self.step.sources[2] == self.event.span {
+            self.until_accumulated(false)
+        } else {
+            0
+        }
+    }
+
+    fn until_accumulated(&self, is_same_run: bool) -> u8 {
         let (passes, is_split) = (self.event.passes, self.target.has(Feature::SplitMatrixUnit));
-        let is_same_run = self.step.sources[2] == self.event.span;
+
         let to_dense = self.step.roles.contains(Roles::DENSE_MATRIX);
         if self.is_from(Roles::DOUBLE_MATRIX) {
             return match (to_dense, passes) {

@@ -52,6 +52,7 @@ impl Step<'_> {
         }
         let mut traffic = Traffic::empty();
         traffic.set(Traffic::LDS, self.roles.intersects(Roles::LDS | Roles::FLAT));
+        traffic.set(Traffic::LDS_STORES, self.roles.contains(Roles::LDS | Roles::STORE) && self.results[0].is_empty());
         traffic.set(Traffic::TRANSFERS, self.roles.contains(Roles::TRANSFER));
         if self.roles.contains(Roles::VECTOR_MEMORY) {
             let writes_back = matches!(self.inst.op, Op::buffer_wbl2 | Op::global_wb | Op::global_wbinv);
@@ -176,7 +177,7 @@ impl Model {
         match kind {
             Traffic::VECTOR_STORES if self.target.has(Feature::StoreCounter) => Counter::VectorStores,
             Traffic::SCALAR_LOADS if self.target.has(Feature::SplitCounters) => Counter::ScalarLoads,
-            Traffic::SCALAR_LOADS | Traffic::LDS => Counter::Lds,
+            Traffic::SCALAR_LOADS | Traffic::LDS | Traffic::LDS_STORES => Counter::Lds,
             _ => Counter::VectorLoads,
         }
     }

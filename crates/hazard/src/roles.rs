@@ -62,12 +62,17 @@ const FLAT = 1 << 6;
         const TWO_HALVES = 1 << 38;
         /// It reaches registers by an index, so its operands do not show which.
         const RELATIVE = 1 << 39;
+        const PACKS_BYTE_FLOATS = 1 << 40;
+        /// A wide buffer store that also reads a register offset, which gives it more time for its data.
+        const WIDE_OFFSET_STORE = 1 << 41;
+        const BARRIER = 1 << 42;
     }
 }
 
 /// The roles that go by the start of an opcode's name.
 static FAMILIES: &[(&str, Roles)] = &[
     ("s_wait", Roles::WAIT),
+    ("s_barrier_signal", Roles::BARRIER),
     ("s_setpc", Roles::JUMP),
     ("s_swappc", Roles::JUMP),
     ("s_call", Roles::JUMP),
@@ -98,6 +103,8 @@ static FAMILIES: &[(&str, Roles)] = &[
     ("v_fma_f64", Roles::DOUBLE_FMA),
     ("v_fmac_f64", Roles::DOUBLE_FMA),
     ("v_mfma_f64", Roles::DOUBLE_MATRIX),
+    ("v_cvt_scalef32_pk_fp8", Roles::PACKS_BYTE_FLOATS),
+    ("v_cvt_scalef32_pk_bf8", Roles::PACKS_BYTE_FLOATS),
     ("v_cvt_scalef32_pk_fp4", Roles::PARTIAL_WRITE),
     ("v_cvt_scalef32_sr_pk_fp4", Roles::PARTIAL_WRITE),
 ];
@@ -132,6 +139,7 @@ impl Roles {
             ),
             (Self::CACHE_CONTROL, is_memory && !info.has(Traits::LOADS | Traits::STORES)),
             (Self::DRAINING_BARRIER, op == Op::s_barrier && target.has(Feature::DrainingBarrier)),
+            (Self::BARRIER, op == Op::s_barrier),
             (Self::WRITES_EXEC, info.has(Traits::WRITES_EXEC)),
             (Self::PARTIAL_WRITE, is_vector && info.has(Traits::HIGH_HALF)),
             (Self::TWO_HALVES, is_vector && target.has(Feature::Wave32) && target.wave_size() == 64),
@@ -172,11 +180,9 @@ impl Roles {
                 inst.srcs.iter().any(|source| source.is_scalar() && source.value >= Operand::VCCZ),
             );
         } else if self.intersects(Self::VECTOR_MEMORY | Self::LDS) {
-            // Reading a register offset gives a buffer store the time that it needs.
-            roles.set(
-                Self::WIDE_STORE,
-                self.contains(Self::BUFFER) && inst.srcs[1].dwords > 2 && !inst.srcs[3].is_scalar(),
-            );
+            if self.contains(Self::BUFFER) && inst.srcs[1].dwords > 2 {
+                roles |= if inst.srcs[3].is_scalar() { Self::WIDE_OFFSET_STORE } else { Self::WIDE_STORE };
+            }
             roles.set(Self::TRANSFER | Self::INDEXED_BY_M0, inst.flags.contains(Flags::LDS));
             roles.set(Self::FLAT, inst.op.unit() == Unit::Flat && !inst.flags.contains(Flags::NOT_LDS));
             roles.set(Self::SENDS_M0, inst.flags.contains(Flags::GDS));

@@ -59,7 +59,14 @@ impl ScalarWrites {
         ] {
             if written & read != 0 {
                 let registers = Span::first_of(written & read);
-                found(Hazard { rule: RULE, cure: Cure::AluWait(wait), producer: None, registers, missing: 1 });
+                found(Hazard {
+                    rule: RULE,
+                    cure: Cure::AluWait(wait),
+                    producer: None,
+                    registers,
+                    missing: 1,
+                    is_advisory: false,
+                });
             }
         }
     }

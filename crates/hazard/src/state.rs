@@ -27,7 +27,7 @@ impl State {
     /// and cured [`Self::hazards_after_jump`].
     pub fn forget(&mut self, model: &Model) {
         self.clear();
-        self.counters.traffic = Traffic::all() - Traffic::TRANSFERS;
+        self.counters.traffic = Traffic::all() - Traffic::SUBSETS;
         if model.tracks_scalar_writes {
             self.scalar_writes = ScalarWrites::UNKNOWN;
         }

@@ -90,6 +90,8 @@ pub struct Rule {
     /// The distance that a certain pair needs, where that can be less.
     pub(crate) exactly: Option<fn(&Meeting) -> u8>,
     pub cure: Cure,
+    /// It was found on hardware after LLVM 22, and the manuals lack it. The compiler avoids it and the checker warns.
+    pub is_advisory: bool,
 }
 
 const fn rule(
@@ -99,12 +101,27 @@ const fn rule(
     (consumer, contact): (Class, Contact),
     distance: u8,
 ) -> Rule {
-    Rule { name, feature, producer, subject, consumer, contact, distance, exactly: None, cure: Cure::WaitStates }
+    Rule {
+        name,
+        feature,
+        producer,
+        subject,
+        consumer,
+        contact,
+        distance,
+        exactly: None,
+        cure: Cure::WaitStates,
+        is_advisory: false,
+    }
 }
 
 impl Rule {
     const fn exactly(self, distance: fn(&Meeting) -> u8) -> Self {
         Self { exactly: Some(distance), ..self }
+    }
+
+    const fn advisory(self) -> Self {
+        Self { is_advisory: true, ..self }
     }
 
     const fn cured_by(self, cure: Cure) -> Self {
@@ -181,6 +198,12 @@ pub static RULES: &[Rule] = {
             (VECTOR, VectorResult), (any(&[R::LANE_ACCESS]), ReadsIn(&[0])), 1),
         rule("use of a partly written register", F::ForwardingHazards,
             (any(&[R::PARTIAL_WRITE]), VectorResult), (VECTOR, ReadsOrWrites), 1),
+        rule("use of a packed 8-bit float result", F::ForwardingHazards,
+            (any(&[R::PACKS_BYTE_FLOATS]), VectorResult), (VECTOR, ReadsOrWrites), 1)
+            .advisory(),
+        rule("data of a wide store with a register offset overwritten", F::ForwardingHazards,
+            (any(&[R::WIDE_OFFSET_STORE]), StoreData), (VECTOR, Writes), 1)
+            .advisory(),
         rule("use of a transcendental result", F::ForwardingHazards,
             (any(&[R::TRANSCENDENTAL]), VectorResult), (VECTOR.except(&[R::TRANSCENDENTAL]), Reads), 1),
         rule("lane swap after a vector write", F::ForwardingHazards,
@@ -198,6 +221,10 @@ pub static RULES: &[Rule] = {
         rule("matrix result as an accumulator", F::MatrixHazards,
             (MATRIX, VectorResult), (MATRIX, ReadsIn(&[2])), 18)
             .exactly(|meeting| meeting.matrix_result_accumulated()),
+        rule("matrix result as the accumulator of another opcode", F::MatrixHazards,
+            (MATRIX, VectorResult), (MATRIX, ReadsIn(&[2])), 18)
+            .exactly(|meeting| meeting.matrix_result_handed_over())
+            .advisory(),
         rule("matrix result as a factor", F::MatrixHazards,
             (MATRIX, VectorResult), (MATRIX, ReadsIn(&[0, 1, 3])), 20)
             .exactly(|meeting| meeting.matrix_result()),

@@ -61,6 +61,13 @@ impl Model {
         if self.target().generation() == Generation::Gfx8 { 8 } else { 16 }
     }
 
+    /// Frees a wave's vector registers while its last stores drain, if the target can. The message needs the no-op.
+    pub fn register_release(&self) -> Option<[Inst; 2]> {
+        const FREE_VECTOR_REGISTERS: i32 = 3;
+        let message = Inst::new(Op::s_sendmsg, &[], &[]).with_imm(FREE_VECTOR_REGISTERS);
+        self.target().has(Feature::EarlyRegisterRelease).then(|| [Inst::new(Op::s_nop, &[], &[]), message])
+    }
+
     /// The largest count that still waits for something.
     #[inline]
     pub(crate) fn largest_count(&self, counter: Counter) -> u8 {
