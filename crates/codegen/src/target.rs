@@ -44,5 +44,5 @@ pub fn choose_target(module: &Module, chip: Option<&str>, features: &str) -> Res
 }
 
 fn named(id: &str, position: Position) -> Result<Target> {
-    Target::from_name(id).ok_or_else(|| Diagnostic::error(position, format!("unknown target `{id}`"))) // PENDING: FromStr
+    id.parse::<Target>().map_err(|error| Diagnostic::error(position, error.to_string()))
 }

@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use wavefold_object::CodeObject;
 
 use super::{Status, files, report};
 
@@ -37,6 +36,5 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Status> {
 }
 
 fn findings(path: &Path) -> anyhow::Result<Vec<wavefold_check::Finding>> {
-    let object = CodeObject::parse(&files::read(path)?).with_context(|| files::name(path))?;
-    wavefold_check::check(&object).with_context(|| files::name(path))
+    crate::check(&files::read(path)?).with_context(|| files::name(path))
 }

@@ -1,12 +1,13 @@
 //! The command line. Each subcommand has a file with its `Arguments` and a `run` function.
 
-mod compile;
 mod check;
+mod compile;
 mod completions;
 pub mod files;
 mod llc;
 pub mod report;
 mod run;
+mod stats;
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -36,6 +37,7 @@ struct Arguments {
 enum Command {
     Compile(compile::Arguments),
     Run(run::Arguments),
+    Stats(stats::Arguments),
     Llc(llc::Arguments),
     Check(check::Arguments),
     Completions(completions::Arguments),
@@ -52,6 +54,7 @@ impl Command {
     fn run(self) -> anyhow::Result<Status> {
         match self {
             Self::Compile(arguments) => compile::run(arguments),
+            Self::Stats(arguments) => stats::run(arguments),
             Self::Llc(arguments) => llc::run(arguments),
             Self::Run(arguments) => run::run(arguments),
             Self::Check(arguments) => check::run(arguments),
