@@ -14,7 +14,7 @@ use std::num::NonZero;
 use wavefold_abi::{FunctionAbi, ModuleAbi};
 use wavefold_allocate::{Allocator, Limits, ScratchSetup, Usage};
 use wavefold_finish::{Code, Finisher};
-//PENDING-fold use wavefold_fold::Folder;
+use wavefold_fold::Folder;
 use wavefold_ir::{self as ir, Diagnostic, Module, Result};
 use wavefold_isa::{Feature, Target};
 use wavefold_mir as mir;
@@ -90,7 +90,7 @@ impl Pipeline {
 struct Worker {
     function: mir::Function,
     //PENDING-select     selector: Selector,
-    //PENDING-fold     folder: Folder,
+        folder: Folder,
     allocator: Allocator,
     finisher: Finisher,
 }
@@ -126,7 +126,7 @@ impl Worker {
         //PENDING-select         trace.time(Stage::Select, debugging, || self.selector.run(module, number, abi, target, selection, function))?;
         inspect(Stage::Select, function, trace)?;
 
-        //PENDING-fold         trace.time(Stage::Fold, debugging, || self.folder.run(function, target));
+                trace.time(Stage::Fold, debugging, || self.folder.run(function, target));
         inspect(Stage::Fold, function, trace)?;
 
         let limits = limits(&abi.functions[number as usize], source.is_kernel, options);

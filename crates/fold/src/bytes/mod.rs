@@ -1,0 +1,56 @@
+//! Values that are made of bytes of other values: any tree of shifts, masks, ors and permutes.
+//!
+//! The tree is traced to its bytes and built again in the cheapest of three ways: as one operation on whole registers,
+//! if all lanes compute alike; by having each lane's instruction write its own bytes of the result; or by shuffling.
+
+mod merge;
+mod provenance;
+mod shuffle;
+
+use wavefold_isa::Op;
+
+pub use provenance::{Byte, Bytes, Register, ZERO, as_view, extending, may_move_bytes, selecting};
+pub use shuffle::shuffled;
+
+use crate::draft::Drafted;
+use crate::graph::{Graph, State};
+use crate::rules;
+
+type Way = fn(&mut Graph, Bytes) -> Drafted;
+
+const WAYS: [(&str, Way); 3] = [
+    ("whole_register", |graph, bytes| rules::across_lanes(graph, bytes, 0)),
+    ("destination_selection", merge::merged),
+    ("byte_shuffle", shuffle::shuffled),
+];
+
+pub fn fold(graph: &mut Graph) -> bool {
+    let root = graph.root_inst();
+    let result = root.defs[0];
+    if !may_move_bytes(root.op) || !result.is_vector() || graph.state(graph.root).contains(State::SETTLED) {
+        return false;
+    }
+    let wanted = Bytes::read(graph, result).only(graph.demanded);
+    let Some(direct) = wanted.substituted(graph, Register::new(result), root) else { return false };
+    let bytes = direct.traced(graph);
+    let has_own_sources = |register: Register| graph.sole_definition(register.operand()).is_some();
+    let is_shortest = bytes == direct && root.op != Op::v_perm_b32 && graph.demanded == u32::MAX;
+    if is_shortest && !bytes.registers().any(has_own_sources) {
+        return false;
+    }
+    let gains = WAYS.map(|(_, way)| graph.appraise(|graph| way(graph, bytes)));
+    let Some(best) = (0..WAYS.len()).max_by_key(|&way| gains[way]).filter(|&way| gains[way] > Some(0)) else {
+        return false;
+    };
+    let (name, way) = WAYS[best];
+    graph.attempt(name, |graph| way(graph, bytes))
+}
+
+/// Drafts a value with these bytes, for an instruction that works on them side by side.
+pub fn gathered(graph: &mut Graph, bytes: Bytes, depth: u32) -> Drafted {
+    let checkpoint = graph.checkpoint();
+    rules::across_lanes(graph, bytes, depth).or_else(|_| {
+        graph.roll_back(checkpoint);
+        shuffle::shuffled(graph, bytes)
+    })
+}

@@ -1,0 +1,74 @@
+//! Folds DPP moves into their users.
+//!
+//! A move and its user must be in one block, so that the same lanes are active for both.
+
+use wavefold_isa::{Encoding, Inst, Kind, Op, Operand, View, control, dpp16_control};
+use wavefold_semantics::dpp_source;
+
+use crate::graph::{Graph, State, has_plain_result, number};
+use crate::known::Shape;
+use crate::log::Refusal;
+use crate::{cost, encoding};
+
+/// A row or bank mask that leaves out no lane.
+pub const ALL: u32 = 0xf;
+
+#[inline]
+pub fn fold(graph: &mut Graph) {
+    for slot in 0..2 {
+        let source = graph.root_inst().srcs[slot];
+        if source.is_virtual()
+            && graph.value(source).shape == Shape::LaneMove
+            && graph.state(graph.root).contains(State::PURE)
+        {
+            match absorbing(graph, slot) {
+                Ok(inst) => return graph.rewrite("dpp_operand", inst),
+                Err(refusal) => graph.refuse("dpp_operand", refusal),
+            }
+        }
+    }
+}
+
+/// The root, with the lane pattern of the move that gives this source.
+fn absorbing(graph: &Graph, slot: usize) -> Result<Inst, Refusal> {
+    let (target, root) = (&graph.target, graph.root_inst());
+    let index =
+        graph.defining_index(root.srcs[slot]).filter(|&index| index >= graph.block_start).ok_or(Refusal::NoMatch)?;
+    let mov = graph.inst(index);
+    // The pattern belongs to the first source, but on some opcodes the hardware exchanges the sources before it.
+    let inst = if slot == 0 { Some(*root) } else { encoding::commuted(target, root) };
+    let mut inst = inst.filter(|inst| dpp_source(target, inst.op) == 0).ok_or(Refusal::NoEncoding(root.op))?;
+    if !root.defs[0].is_virtual() || root.defs[0].view != View::PLAIN || !inst.srcs[Inst::TIED].is_none() {
+        return Err(Refusal::NoEncoding(root.op));
+    }
+    inst.srcs[0] = Operand { view: inst.srcs[0].view, ..mov.srcs[0] };
+    (inst.encoding, inst.control) = (mov.encoding, mov.control);
+
+    let old = mov.srcs[Inst::TIED];
+    if matches!(mov.encoding, Encoding::Dpp16 | Encoding::LongDpp16) {
+        let is_unmasked = [control::ROW_MASK, control::BANK_MASK].iter().all(|mask| mask.get(mov.control) == ALL);
+        let is_zero_filled = is_unmasked && (control::ZERO_FILL.get(mov.control) != 0 || number(old) == Some(0));
+        if is_zero_filled || matches!(old.kind, Kind::None | Kind::Undef) {
+            inst.control |= dpp16_control(0, ALL, ALL, true);
+        } else if number(old).is_some_and(|old| is_identity(graph, &inst, old)) {
+            inst.srcs[Inst::TIED] = inst.srcs[1];
+        } else {
+            return Err(Refusal::LanesMaskedOff);
+        }
+    }
+    encoding::check(target, &inst)?;
+    if cost::moves(target, &inst) - cost::moves(target, root) < cost::VECTOR { Ok(inst) } else { Err(Refusal::NoGain) }
+}
+
+/// Whether an instruction gives its second source when `first` is its first.
+fn is_identity(graph: &Graph, inst: &Inst, first: u32) -> bool {
+    let identity = match inst.op {
+        Op::v_add_u32 | Op::v_or_b32 | Op::v_xor_b32 | Op::v_max_u32 => 0,
+        Op::v_and_b32 | Op::v_min_u32 => u32::MAX,
+        Op::v_min_i32 => i32::MAX as u32,
+        Op::v_max_i32 => i32::MIN as u32,
+        Op::v_add_f32 if graph.function.float_mode.keeps_f32_denormals => (-0f32).to_bits(),
+        _ => return false,
+    };
+    first == identity && has_plain_result(inst) && inst.srcs.iter().all(|source| source.view == View::PLAIN)
+}

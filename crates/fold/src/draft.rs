@@ -1,0 +1,210 @@
+//! Replacing the instruction being visited: a fold drafts new instructions, and they are kept if they cost less than
+//! all that they make dead.
+
+use wavefold_isa::{Class, Inst, Kind, Op, Operand, Traits, Type, Unit};
+
+use crate::graph::{Graph, State, Value, classify};
+use crate::log::Refusal;
+use crate::{cost, encoding, known};
+
+/// The size of the graph at some point while drafting.
+#[derive(Clone, Copy)]
+pub struct Checkpoint {
+    insts: usize,
+    registers: usize,
+}
+
+/// A replacement's result, or why there is none.
+pub type Drafted = Result<Operand, Refusal>;
+
+impl Graph {
+    #[inline]
+    pub fn checkpoint(&self) -> Checkpoint {
+        Checkpoint { insts: self.states.len(), registers: self.values.len() }
+    }
+
+    #[inline]
+    pub fn roll_back(&mut self, checkpoint: Checkpoint) {
+        self.function.insts.truncate(checkpoint.insts);
+        self.states.truncate(checkpoint.insts);
+        self.function.known_zero.truncate(checkpoint.registers);
+        self.values.truncate(checkpoint.registers);
+    }
+
+    #[inline]
+    pub fn build(&mut self, op: Op, sources: &[Operand]) -> Drafted {
+        self.draft(Inst::new(op, &[], sources))
+    }
+
+    /// Adds an instruction to the draft, with new registers for its results, unless the draft has one like it.
+    pub fn draft(&mut self, mut inst: Inst) -> Drafted {
+        encoding::check(&self.target, &inst)?;
+        if inst.op.has(Traits::WRITES_SCC) && self.state(self.root).contains(State::SCC_LIVE) {
+            return Err(Refusal::SccLive);
+        }
+        let is_same = |other: &&Inst| {
+            other.op == inst.op
+                && other.defs[0].view == inst.defs[0].view
+                && Inst { defs: inst.defs, ..**other } == inst
+        };
+        if let Some(same) = self.function.insts[self.draft_start as usize..].iter().find(is_same) {
+            return Ok(bare(same.defs[0]));
+        }
+        let (index, info) = (self.states.len() as u32, inst.op.info());
+        for (def, ty) in inst.defs.iter_mut().zip(info.defs).filter(|(_, ty)| *ty != Type::None) {
+            let is_scalar = info.unit == Unit::Scalar || info.def_class == Class::Scalar;
+            let (kind, dwords) = match ty {
+                Type::Mask => (Kind::VirtualScalar, self.target.mask_dwords()),
+                _ if is_scalar => (Kind::VirtualScalar, ty.dwords()),
+                _ => (Kind::VirtualVector, ty.dwords().max(1)),
+            };
+            *def = Operand { view: def.view, ..self.function.new_register(kind, dwords) };
+            self.values.resize(self.function.known_zero.len(), Value { definition: index, ..Value::UNUSED });
+        }
+        self.function.insts.push(inst);
+        self.states.push(classify(&inst));
+        known::annotate(self, index);
+        Ok(bare(inst.defs[0]))
+    }
+
+    /// Keeps the instructions drafted since `checkpoint` from being rearranged.
+    pub fn settle_since(&mut self, checkpoint: Checkpoint) {
+        self.states[checkpoint.insts..].iter_mut().for_each(|state| *state |= State::SETTLED);
+    }
+
+    /// Replaces the root by what `fold` drafts, if that is cheaper.
+    #[inline]
+    pub fn attempt(&mut self, name: &'static str, fold: impl FnOnce(&mut Self) -> Drafted) -> bool {
+        self.attempt_gaining(1, name, fold)
+    }
+
+    /// Replaces the root by what `fold` drafts, if that saves at least `least`.
+    #[inline]
+    pub fn attempt_gaining(&mut self, least: i32, name: &'static str, fold: impl FnOnce(&mut Self) -> Drafted) -> bool {
+        let checkpoint = self.checkpoint();
+        let refusal = match fold(self) {
+            Ok(result) => {
+                let gain = self.switch_to(result);
+                if gain >= least {
+                    self.commit(name, result);
+                    return true;
+                }
+                self.switch_back(result);
+                Refusal::NoGain
+            }
+            Err(refusal) => refusal,
+        };
+        self.roll_back(checkpoint);
+        self.refuse(name, refusal);
+        false
+    }
+
+    /// What replacing the root by what `fold` drafts would save.
+    pub fn appraise(&mut self, fold: impl FnOnce(&mut Self) -> Drafted) -> Option<i32> {
+        let checkpoint = self.checkpoint();
+        let gain = fold(self).ok().map(|result| {
+            let gain = self.switch_to(result);
+            self.switch_back(result);
+            gain
+        });
+        self.roll_back(checkpoint);
+        gain
+    }
+
+    /// Replaces the root by one instruction with the same results, whatever that costs.
+    pub fn rewrite(&mut self, name: &'static str, inst: Inst) {
+        self.record(name, &[], &inst);
+        let spare = self.states.len() as u32;
+        self.function.insts.push(inst);
+        self.acquire(spare);
+        self.function.insts.pop();
+        self.release(self.root);
+        self.install(inst, State::empty());
+    }
+
+    /// Counts uses as if the draft had replaced the root, and gives what that saves.
+    fn switch_to(&mut self, result: Operand) -> i32 {
+        self.add_use(result, 1);
+        let mut gain = -cost::of_becoming(self, result);
+        for index in (self.draft_start..self.states.len() as u32).rev() {
+            if self.is_unused(self.inst(index)) {
+                self.states[index as usize] = State::DEAD;
+            } else {
+                self.acquire(index);
+                gain -= cost::of(self, index, result);
+            }
+        }
+        self.release(self.root);
+        let replaced = self.root_inst().defs[0];
+        gain + self.dying.iter().map(|&index| cost::of(self, index, replaced)).sum::<i32>()
+    }
+
+    fn switch_back(&mut self, result: Operand) {
+        for position in 0..self.dying.len() {
+            self.acquire(self.dying[position]);
+        }
+        for index in self.draft_start..self.states.len() as u32 {
+            if !self.state(index).contains(State::DEAD) {
+                self.for_each_read(index, |graph, register| graph.values[register].uses -= 1);
+            }
+        }
+        self.add_use(result, -1);
+    }
+
+    fn add_use(&mut self, operand: Operand, count: i32) {
+        if operand.is_virtual() {
+            for register in operand.registers() {
+                let uses = &mut self.values[register as usize].uses;
+                *uses = uses.wrapping_add_signed(count);
+            }
+        }
+    }
+
+    /// The index of the drafted instruction that gives `result`.
+    pub fn drafted(&self, result: Operand) -> Option<u32> {
+        self.defining_index(result).filter(|&index| index >= self.draft_start)
+    }
+
+    fn commit(&mut self, name: &'static str, result: Operand) {
+        let replaced = self.root_inst().defs[0];
+        let (inst, state) = match self.drafted(result).filter(|_| result.kind == replaced.kind) {
+            Some(index) => {
+                let (mut inst, state) = (*self.inst(index), self.state(index));
+                inst.defs[0].value = replaced.value;
+                self.states[index as usize] = State::DEAD;
+                if inst.defs[1].is_virtual() {
+                    inst.defs[1].registers().for_each(|register| self.values[register as usize].definition = self.root);
+                }
+                (inst, state & State::SETTLED)
+            }
+            None => {
+                let is_alias = result.kind == replaced.kind;
+                let copy = Inst::new(Op::p_copy, &[bare(replaced)], &[Operand { dwords: replaced.dwords, ..result }]);
+                (copy, if is_alias { State::ALIAS } else { State::empty() })
+            }
+        };
+        let (first, end) = (self.pending.len(), self.states.len() as u32);
+        self.pending
+            .extend((self.draft_start..end).filter(|&index| !self.states[index as usize].contains(State::DEAD)));
+        self.draft_start = end;
+        if self.log.is_some() {
+            let earlier: Vec<Inst> = self.pending[first..].iter().map(|&index| *self.inst(index)).collect();
+            self.record(name, &earlier, &inst);
+        }
+        self.install(inst, state);
+    }
+
+    /// Puts `inst` in the root's place, once the root has been released.
+    fn install(&mut self, inst: Inst, state: State) {
+        let kept = self.state(self.root) & (State::SCC_LIVE | State::SETTLED);
+        self.bury_dying();
+        self.states[self.root as usize] = classify(&inst) | kept | state;
+        self.function.insts[self.root as usize] = inst;
+    }
+}
+
+/// An operand without its view.
+#[inline]
+pub fn bare(operand: Operand) -> Operand {
+    Operand::new(operand.kind, operand.value, operand.dwords)
+}

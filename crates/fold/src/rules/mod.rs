@@ -1,0 +1,121 @@
+//! Folds that are written as data: a pattern, its replacement, and when the two are equal.
+//!
+//! A rule says only what is right. Whether it pays is for the cost model, and a rule whose replacement the target
+//! cannot encode does not apply there. Of the rules for one opcode, the first that pays wins.
+
+mod float;
+mod integer;
+mod lanes;
+mod matcher;
+mod packed;
+mod scalar;
+mod term;
+
+use wavefold_isa::{Flags, Op, Type};
+
+pub use lanes::across_lanes;
+pub use matcher::PACKED_FORMS;
+pub use term::{Needs, Range, Rule, Stage, Term, VARIABLES, names};
+
+use crate::graph::{Graph, State, has_plain_result};
+use crate::log::Refusal;
+use matcher::{Match, Node};
+
+const FAMILIES: &[&[&[Rule]]] = &[integer::RULES, scalar::RULES, float::RULES, packed::RULES];
+
+/// Every rule.
+pub fn all() -> impl Iterator<Item = &'static Rule> {
+    FAMILIES.iter().copied().flatten().copied().flatten()
+}
+
+/// A rule in the list for one stage and opcode.
+#[derive(Clone, Copy)]
+struct Entry {
+    rule: &'static Rule,
+    /// The opcode of one of the pattern's sources. Most rules fail on this alone.
+    inner: Option<Op>,
+    next: u16,
+}
+
+const MOST_RULES: usize = 512;
+const END: u16 = u16::MAX;
+
+struct Index {
+    first: [[u16; 3]; Op::COUNT],
+    entries: [Option<Entry>; MOST_RULES],
+}
+
+const fn stage_number(stage: Stage) -> usize {
+    match stage {
+        Stage::Early => 0,
+        Stage::Late => 1,
+        Stage::Lanes(_) => 2,
+    }
+}
+
+static INDEX: Index = {
+    let mut index = Index { first: [[END; 3]; Op::COUNT], entries: [None; MOST_RULES] };
+    let (mut families, mut count) = (FAMILIES, 0);
+    while let [earlier @ .., family] = families {
+        let mut groups = *family;
+        while let [earlier @ .., group] = groups {
+            let mut rules = *group;
+            while let [earlier @ .., rule] = rules {
+                let (Term::Apply(op, mut sources) | Term::Clamped(&Term::Apply(op, mut sources))) = rule.pattern else {
+                    panic!("a pattern is an instruction");
+                };
+                let mut inner = None;
+                while let ([source, later @ ..], None) = (sources, inner) {
+                    (inner, sources) = (source.opcode(), later);
+                }
+                let first = &mut index.first[op as usize][stage_number(rule.stage)];
+                index.entries[count] = Some(Entry { rule, inner, next: *first });
+                *first = count as u16;
+                (rules, count) = (earlier, count + 1);
+            }
+            groups = earlier;
+        }
+        families = earlier;
+    }
+    index
+};
+
+#[inline]
+fn entries(op: Op, stage: Stage) -> impl Iterator<Item = &'static Entry> {
+    let entry = |number: u16| INDEX.entries.get(usize::from(number))?.as_ref();
+    std::iter::successors(entry(INDEX.first[op as usize][stage_number(stage)]), move |previous| entry(previous.next))
+}
+
+/// Applies to the root the first rule of a stage that matches and pays.
+#[inline]
+pub fn fold(graph: &mut Graph, stage: Stage) -> bool {
+    let has_rules = entries(graph.root_inst().op, stage).next().is_some();
+    has_rules && graph.state(graph.root).contains(State::SIMPLE) && apply_first(graph, stage)
+}
+
+fn apply_first(graph: &mut Graph, stage: Stage) -> bool {
+    let root = *graph.root_inst();
+    let inner = [0, 1, 2].map(|slot| graph.definition(root.srcs[slot]).map(|inst| inst.op));
+    let is_inner = |op: Op| {
+        inner.contains(&Some(op)) || op.commuted().is_some_and(|other| other != op && inner.contains(&Some(other)))
+    };
+    // What a float instruction does to its result can be done to that of its replacement.
+    let has_output_modifiers = !has_plain_result(&root) && root.op.info().defs[0].is_float();
+    let node = Node::new(&root);
+    let node =
+        if has_output_modifiers { Node { flags: root.flags - Flags::CLAMP, is_scaled: false, ..node } } else { node };
+    for Entry { rule, .. } in entries(root.op, stage).filter(|entry| entry.inner.is_none_or(is_inner)) {
+        let mut next = Some(0);
+        while let Some(found) = Match::find(graph, rule, &node, &mut next) {
+            let applies = graph.attempt(rule.name, |graph| {
+                found.check(graph, rule)?;
+                let result = found.build(graph, &rule.replacement, Type::B32, &mut |_, _| Err(Refusal::NoMatch))?;
+                if has_output_modifiers { crate::output::modified_like(graph, result, &root) } else { Ok(result) }
+            });
+            if applies {
+                return true;
+            }
+        }
+    }
+    false
+}
