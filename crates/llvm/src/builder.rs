@@ -68,8 +68,7 @@ impl Builder {
         Ok(())
     }
 
-    /// Gives the function's index in the module.
-    pub fn end_function(&mut self, symbol: SymbolId) -> Result<u32> {
+    pub fn end_function(&mut self, symbol: SymbolId) -> Result<()> {
         let function = std::mem::take(&mut self.function);
         self.symbols.keep_references();
         self.forget_values();

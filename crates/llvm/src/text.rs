@@ -213,10 +213,10 @@ impl Parser<'_, '_> {
         self.parameters(&mut header, has_body)?;
         self.function_attributes(Some(&mut header), has_body)?;
         if !has_body {
-            return self.builder.define_function(symbol, header).map(drop);
+            return self.builder.define_function(symbol, header);
         }
         self.body(header)?;
-        self.builder.end_function(symbol).map(drop)
+        self.builder.end_function(symbol)
     }
 
     fn parameters(&mut self, header: &mut Function, has_body: bool) -> Result<()> {

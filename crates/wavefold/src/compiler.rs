@@ -108,11 +108,8 @@ impl Compiler {
         let &Options { fuse_multiply_add, threads, ref debugging, .. } = options;
         let locate = |diagnostic| Error::at(input, diagnostic);
 
-        let mut module = trace.time(Stage::Read, debugging, || wavefold_llvm::read(input)).map_err(locate)?;
-        for library in &options.libraries {
-            let linked = trace.time(Stage::Read, debugging, || wavefold_llvm::read(library).map(drop)); // PENDING: link
-            linked.map_err(|diagnostic| Error::new(format!("in a library: {}", Error::at(library, diagnostic))))?;
-        }
+        let read = || wavefold_llvm::read_linked(input, &options.libraries);
+        let mut module = trace.time(Stage::Read, debugging, read).map_err(locate)?;
         let target = &choose_target(&module, options.chip.as_deref(), &options.features).map_err(locate)?;
         let stages = wavefold_codegen::Options { target, fuse_multiply_add, threads, debugging };
         let (object, metadata) = pipeline.run(&mut module, stages, trace).map_err(locate)?;

@@ -13,9 +13,9 @@ impl Builder {
         *self.constants.entry(key).or_insert_with(|| self.function.add(inst, self.position))
     }
 
-    /// An integer of any width from 64-bit words, low first; `fill` stands for the words that are left out.
-    pub fn integer(&mut self, ty: Type, words: &[u64], fill: u64) -> Result<Value> {
-        let word = |index: u32| words.get(index as usize).copied().unwrap_or(fill);
+    /// An integer of any width from 64-bit words, low first; those that are left out are 0.
+    pub fn integer(&mut self, ty: Type, words: &[u64]) -> Result<Value> {
+        let word = |index: u32| words.get(index as usize).copied().unwrap_or(0);
         let bits = ty.element_bits();
         if bits <= 64 {
             return Ok(self.constant(ty, word(0)));
@@ -30,7 +30,7 @@ impl Builder {
     pub fn zero(&mut self, ty: Type) -> Result<Value> {
         match ty.element_bits() {
             1..=64 => Ok(self.constant(ty, 0)),
-            _ if ty.kind == Kind::Int && !ty.is_vector() => self.integer(ty, &[], 0),
+            _ if ty.kind == Kind::Int && !ty.is_vector() => self.integer(ty, &[]),
             _ => self.blank(Op::Zero, ty),
         }
     }
@@ -55,7 +55,10 @@ impl Builder {
         if ty.kind == Kind::Aggregate {
             return self.aggregate(ty, members);
         }
-        if members.len() != ty.lanes() as usize || members.iter().any(|&lane| self.type_of(lane) != ty.element()) {
+        if ty == Type::VOID
+            || members.len() != ty.lanes() as usize
+            || members.iter().any(|&lane| self.type_of(lane) != ty.element())
+        {
             return Err(self.error(format!("this constant does not have the type `{ty}`")));
         }
         match self.function.constant(members[0]) {

@@ -1,6 +1,6 @@
-//! The metadata that the IR keeps. A node arrives as a list of strings.
+//! The metadata and attributes that the IR keeps. A node arrives as a list of strings.
 
-use wavefold_ir::{Flags, Inst, Op, Result, Type};
+use wavefold_ir::{Flags, Inst, LoopHint, Op, Result, Type};
 
 use super::Builder;
 
@@ -38,10 +38,34 @@ impl Builder {
         Ok(())
     }
 
-    /// Records the error in ulps that `!fpmath` allows an instruction.
-    pub fn allow_error(inst: &mut Inst, ulps: f32) {
-        if matches!(inst.op, Op::FDiv | Op::Call) {
+    /// Takes an instruction's `!fpmath`, which is the error in ulps that it may have.
+    pub fn allow_error(inst: &mut Inst, items: &[String]) {
+        if let (Op::FDiv | Op::Call, Some(Ok(ulps))) = (inst.op, items.first().map(|item| item.parse::<f32>())) {
             inst.detail = (ulps * 2.0) as u8;
+        }
+    }
+
+    /// Takes one member of a branch's `!llvm.loop`.
+    pub fn loop_property(inst: &mut Inst, items: &[String]) {
+        let (Op::Jump | Op::Branch, [name, value @ ..]) = (inst.op, items) else { return };
+        let hint = match name.strip_prefix("llvm.loop.unroll.") {
+            Some("enable" | "full") => LoopHint::Unroll,
+            Some("disable") => LoopHint::KeepRolled,
+            Some("count") if value == ["1"] => LoopHint::KeepRolled,
+            _ => LoopHint::None,
+        };
+        inst.detail = inst.loop_hint().max(hint) as u8;
+    }
+
+    /// Adds a function attribute. LLVM 23's `denormal_fpenv(OUT|IN, float: OUT|IN)` gets its older spelling.
+    pub fn add_attribute(list: &mut Vec<(String, String)>, key: String, value: String) {
+        if key != "denormal_fpenv" {
+            return list.push((key, value));
+        }
+        for part in value.replace(' ', "").replace("sign", "-sign").replace("zero", "-zero").split(',') {
+            let (key, modes) =
+                part.strip_prefix("float:").map_or(("denormal-fp-math", part), |modes| ("denormal-fp-math-f32", modes));
+            list.push((key.to_owned(), modes.replace('|', ",")));
         }
     }
 

@@ -31,6 +31,8 @@ pub(super) struct Symbols {
     /// For each function with a body, its index and the end of its part of `references`.
     owners: Vec<(u32, usize)>,
     kept: usize,
+    /// While set, a definition may replace a declaration.
+    is_linking: bool,
 }
 
 impl Symbols {
@@ -64,7 +66,7 @@ impl Symbols {
             match entry.definition {
                 Some(Definition::Own(symbol)) => return Ok(symbol),
                 Some(Definition::Alias(other)) => entry = &self.entries[other.0 as usize],
-                None => return Err(Diagnostic::error(position, format!("`@{}` is not declared", entry.name))),
+                None => return Err(Diagnostic::error(position, format!("`@{}` is not defined", entry.name))),
             }
         }
         Err(Diagnostic::error(position, format!("the chain of aliases through `@{}` is too long", entry.name)))
@@ -98,6 +100,31 @@ impl Builder {
         Ok(symbol)
     }
 
+    /// A symbol that no other module can name. Its own name gets a suffix that keeps it apart.
+    pub fn private_symbol(&mut self, name: &[u8]) -> Result<SymbolId> {
+        let mut name = [name, format!(".{}", self.symbols.entries.len()).as_bytes()].concat();
+        while self.symbols.by_name.contains_key(&name[..]) {
+            name.push(b'_');
+        }
+        self.symbol(&name)
+    }
+
+    pub fn begin_linking(&mut self) {
+        self.forget_values();
+        self.position = Position::UNKNOWN;
+        self.symbols.is_linking = true;
+    }
+
+    /// Whether the symbol has no definition; nothing if there is no such symbol.
+    pub fn is_missing(&self, symbol: SymbolId) -> Option<bool> {
+        Some(match self.symbols.entries.get(symbol.0 as usize)?.definition {
+            Some(Definition::Own(Symbol::Function(index))) => self.module.functions[index as usize].is_declaration(),
+            Some(Definition::Own(Symbol::Global(index))) => self.module.globals[index as usize].is_declaration,
+            Some(Definition::Alias(_)) => false,
+            None => true,
+        })
+    }
+
     pub fn name(&self, symbol: SymbolId) -> &str {
         &self.symbols.entries[symbol.0 as usize].name
     }
@@ -116,15 +143,16 @@ impl Builder {
     }
 
     fn define(&mut self, symbol: SymbolId, definition: Definition, position: Position) -> Result<()> {
+        let may_replace = self.symbols.is_linking && self.is_missing(symbol) == Some(true);
         let entry = &mut self.symbols.entries[symbol.0 as usize];
         match entry.definition.replace(definition) {
-            Some(_) => Err(Diagnostic::error(position, format!("`@{}` is declared twice", entry.name))),
-            None => Ok(()),
+            Some(_) if !may_replace => Err(Diagnostic::error(position, format!("`@{}` is declared twice", entry.name))),
+            _ => Ok(()),
         }
     }
 
-    /// Adds a declaration or a definition, and gives its index in the module.
-    pub fn define_function(&mut self, symbol: SymbolId, function: Function) -> Result<u32> {
+    /// Adds a declaration or a definition.
+    pub fn define_function(&mut self, symbol: SymbolId, function: Function) -> Result<()> {
         let index = self.module.functions.len() as u32;
         self.define(symbol, Definition::Own(Symbol::Function(index)), function.position)?;
         if !function.is_declaration() {
@@ -137,7 +165,7 @@ impl Builder {
             return Err(Diagnostic::error(function.position, "a kernel must return `void`"));
         }
         self.module.functions.push(function);
-        Ok(index)
+        Ok(())
     }
 
     pub fn define_global(&mut self, symbol: SymbolId, global: Global) -> Result<()> {

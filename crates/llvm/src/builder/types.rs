@@ -104,6 +104,10 @@ impl Builder {
         Ok(ty)
     }
 
+    pub fn sized(&self, ty: Type) -> Result<Type> {
+        if ty == Type::VOID { Err(self.error("a type that has no size is used for a value")) } else { Ok(ty) }
+    }
+
     #[cold]
     pub fn too_deep(&self) -> wavefold_ir::Diagnostic {
         self.error(format!("types and constants cannot be nested over {} deep", limits::NESTING))

@@ -3,6 +3,7 @@
 use wavefold_ir::{Function, ParamAttributes, Result, Type};
 
 use super::Parser;
+use crate::builder::Builder;
 
 /// What the attributes of a parameter, an argument or a result say.
 #[derive(Default)]
@@ -114,7 +115,7 @@ impl Parser<'_, '_> {
             Default::default()
         };
         if let Some(list) = list {
-            list.push((self.builder.text(&key)?, self.builder.text(&value)?));
+            Builder::add_attribute(list, self.builder.text(&key)?, self.builder.text(&value)?);
         }
         Ok(())
     }

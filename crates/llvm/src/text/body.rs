@@ -53,7 +53,7 @@ impl<'a> Parser<'a, '_> {
             _ => None,
         };
         let value = self.instruction()?;
-        let fpmath = self.attachments(value)?;
+        let needed = self.attachments(value)?;
         match value.filter(|&value| self.builder.type_of(value) != Type::VOID) {
             Some(value) => self.locals.define_value(name, value, self.builder)?,
             None if name.is_some() => {
@@ -61,8 +61,8 @@ impl<'a> Parser<'a, '_> {
             }
             None => {}
         }
-        if let Some(node) = fpmath {
-            self.defer_accuracy(node);
+        if let Some(node) = needed {
+            self.defer_attachment(node);
         }
         Ok(())
     }

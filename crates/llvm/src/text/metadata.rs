@@ -22,7 +22,8 @@ pub(super) struct Deferred<'a> {
     /// What functions refer to, each after the function's index.
     group_uses: Vec<(usize, u64)>,
     attachments: Vec<(usize, &'a [u8], Node)>,
-    accuracies: Vec<(usize, Value, Node)>,
+    /// `!fpmath` and `!llvm.loop`.
+    inst_attachments: Vec<(usize, Value, Node)>,
     /// The members of those named nodes that the builder wants.
     named: Vec<(&'a [u8], Node)>,
 }
@@ -73,10 +74,10 @@ impl Parser<'_, '_> {
         Ok(Node::At(position))
     }
 
-    /// Reads the metadata that ends an instruction, and gives its `!fpmath`.
+    /// Reads the metadata that ends an instruction, and gives the node that is needed, if one is.
     #[inline]
     pub(super) fn attachments(&mut self, value: Option<Value>) -> Result<Option<Node>> {
-        let mut fpmath = None;
+        let mut needed = None;
         while self.cursor.eat(b',') {
             self.cursor.expect(b'!')?;
             let name = self.cursor.word();
@@ -84,10 +85,11 @@ impl Parser<'_, '_> {
             if let Some(value) = value.filter(|_| name.len() > b"tbaa".len()) {
                 let inst = &mut self.builder.function[value];
                 inst.flags |= Builder::attachment_flag(name, inst.op);
-                fpmath = fpmath.or((name == b"fpmath").then_some(node));
+                needed = needed
+                    .or((name == if inst.op.is_terminator() { &b"llvm.loop"[..] } else { b"fpmath" }).then_some(node));
             }
         }
-        Ok(fpmath)
+        Ok(needed)
     }
 
     /// The index that the function being read will have.
@@ -95,10 +97,10 @@ impl Parser<'_, '_> {
         self.builder.module.functions.len()
     }
 
-    /// Notes the `!fpmath` of the last instruction.
-    pub(super) fn defer_accuracy(&mut self, node: Node) {
+    /// Notes the node that `attachments` gave for the last instruction.
+    pub(super) fn defer_attachment(&mut self, node: Node) {
         if let Some(&value) = self.builder.function.layout.last() {
-            self.deferred.accuracies.push((self.current_function(), value, node));
+            self.deferred.inst_attachments.push((self.current_function(), value, node));
         }
     }
 
@@ -136,10 +138,17 @@ impl Parser<'_, '_> {
                 self.builder.module.functions[function].metadata.push((name, items));
             }
         }
-        for (function, value, node) in std::mem::take(&mut self.deferred.accuracies) {
+        for (function, value, node) in std::mem::take(&mut self.deferred.inst_attachments) {
             self.builder.position = self.builder.module.functions[function].positions[value.0 as usize];
-            let ulps = self.flat_node(node)?.and_then(|items| items.first()?.parse().ok());
-            Builder::allow_error(&mut self.builder.module.functions[function][value], ulps.unwrap_or(0.0));
+            let mut inst = self.builder.module.functions[function][value];
+            if inst.op.is_terminator() {
+                for member in self.nested_nodes(node)? {
+                    Builder::loop_property(&mut inst, &self.flat_node(member)?.unwrap_or_default());
+                }
+            } else {
+                Builder::allow_error(&mut inst, &self.flat_node(node)?.unwrap_or_default());
+            }
+            self.builder.module.functions[function][value] = inst;
         }
         self.builder.position = Position::UNKNOWN;
         for (name, node) in std::mem::take(&mut self.deferred.named) {
@@ -149,15 +158,30 @@ impl Parser<'_, '_> {
         Ok(())
     }
 
-    /// The items of a node as text, if all are strings and numbers.
-    fn flat_node(&mut self, node: Node) -> Result<Option<Vec<String>>> {
+    /// Moves to the first member of a node, if it is a list.
+    fn open_node(&mut self, node: Node) -> Result<bool> {
         let position = match node {
             Node::At(position) => position,
             Node::Numbered(number) => find(&self.deferred.nodes, number)
                 .ok_or_else(|| self.builder.error(format!("the metadata `!{number}` is not defined")))?,
         };
         self.cursor = self.cursor.moved_to(position);
-        if !(self.cursor.eat(b'!') && self.cursor.eat(b'{')) {
+        Ok(self.cursor.eat(b'!') && self.cursor.eat(b'{'))
+    }
+
+    /// The nodes that a node starts with.
+    fn nested_nodes(&mut self, node: Node) -> Result<Vec<Node>> {
+        let (mut nodes, mut has_more) = (Vec::new(), self.open_node(node)?);
+        while has_more && self.cursor.peek() == b'!' && self.cursor.peek_at(1) != b'"' {
+            nodes.push(self.node_reference()?);
+            has_more = self.cursor.eat(b',');
+        }
+        Ok(nodes)
+    }
+
+    /// The items of a node as text, if all are strings and numbers.
+    fn flat_node(&mut self, node: Node) -> Result<Option<Vec<String>>> {
+        if !self.open_node(node)? {
             return Ok(None);
         }
         let mut items = Vec::new();

@@ -39,7 +39,7 @@ impl Parser<'_, '_> {
                 carry >>= 64;
             }
         }
-        self.builder.integer(ty, &words, 0)
+        self.builder.integer(ty, &words)
     }
 
     pub(super) fn float(&mut self, ty: Type) -> Result<Value> {

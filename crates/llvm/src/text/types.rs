@@ -26,11 +26,8 @@ impl Parser<'_, '_> {
     }
 
     pub(super) fn sized_type(&mut self) -> Result<Type> {
-        let start = self.cursor;
-        match self.ty()? {
-            Type::VOID => Err(start.error("this type has no size")),
-            ty => Ok(ty),
-        }
+        let ty = self.ty()?;
+        self.builder.sized(ty)
     }
 
     fn other_type(&mut self) -> Result<Type> {
