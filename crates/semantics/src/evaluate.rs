@@ -1,6 +1,6 @@
 //! One instruction, from its inputs to its outputs.
 
-use wavefold_isa::{Feature, Flags, Generation, Inst, Modifiers, Op, Target, Traits, Type, Unit};
+use wavefold_isa::{Feature, Flags, Inst, Modifiers, Op, Target, Traits, Type, Unit};
 
 use crate::bits::Bits;
 use crate::{Domain, Mode};
@@ -48,19 +48,6 @@ pub fn evaluate<D: Domain>(
     let unused = lane.constant(32, 0);
     let args = [0, 1, 2, 3].map(|slot| if info.srcs[slot] == Type::None { unused } else { lane.source(slot) });
     if info.unit == Unit::Scalar { lane.scalar_outputs(args) } else { lane.vector_outputs(args) }
-}
-
-/// The slot of the source that a DPP pattern takes from other lanes. Hardware runs some reversed opcodes by exchanging
-/// their sources first, so that the pattern meets the second one.
-pub fn dpp_source(target: &Target, op: Op) -> usize {
-    use Op::*;
-    usize::from(match op {
-        v_subrev_u16 | v_subrev_u32 | v_subrev_co_u32 | v_subbrev_co_u32 => true,
-        v_lshlrev_b16 | v_lshrrev_b16 | v_ashrrev_i16 | v_lshlrev_b32 | v_lshrrev_b32 | v_ashrrev_i32 => {
-            target.generation() < Generation::Gfx11
-        }
-        _ => false,
-    })
 }
 
 /// The opcode that a packed one applies to each of its two elements.

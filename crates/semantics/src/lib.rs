@@ -24,12 +24,14 @@ mod format;
 mod ieee;
 mod integer;
 mod opaque;
+mod routes;
 mod scalar;
 mod views;
 
 pub use concrete::{Lanewise, Number, Numbers};
 pub use domain::{Binary, Domain, FloatOp, Rounding, Unary, low_bits, sign_extended};
-pub use evaluate::{Input, Outputs, dpp_source, element_op, evaluate};
+pub use evaluate::{Input, Outputs, element_op, evaluate};
 pub use format::Format;
 pub use ieee::Mode;
 pub use opaque::Opaque;
+pub use routes::{dpp_source, dpp16_lane, swizzle_lane};

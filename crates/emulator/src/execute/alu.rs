@@ -73,7 +73,7 @@ impl Executor<'_> {
     fn compute(&self, inst: &Inst) -> Step<Computed> {
         self.require_known_mode(inst)?;
         let (wave, lanes) = (&*self.wave, &*self.lanes);
-        let routes = Routes::of_dpp(inst, wave)?;
+        let routes = Routes::of_dpp(inst, wave);
         let registers = |operand: Operand, width| match operand.is_vector().then(|| wave.rows(operand)) {
             Some([low, high, ..]) if width == 64 => {
                 lanes.gather(64, |lane| u64::from(low[lane]) | u64::from(high[lane]) << 32)

@@ -1,6 +1,7 @@
 //! Instructions and DPP patterns that move values between lanes.
 
 use wavefold_isa::{Encoding, Field, Generation, Inst, Op, Select, control};
+use wavefold_semantics::{dpp16_lane, swizzle_lane};
 
 use super::Executor;
 use crate::error::{Step, Violation};
@@ -47,65 +48,23 @@ impl Routes {
     }
 
     #[inline]
-    pub fn of_dpp(inst: &Inst, wave: &Wave) -> Step<Option<Self>> {
+    pub fn of_dpp(inst: &Inst, wave: &Wave) -> Option<Self> {
         let field = |field: Field| field.get(inst.control) as usize;
         match inst.encoding {
             Encoding::Dpp16 | Encoding::LongDpp16 => {
                 let (pattern, rows, banks) =
                     (field(control::DPP_PATTERN), field(control::ROW_MASK), field(control::BANK_MASK));
-                dpp16_source(pattern, 0)?;
-                let mut routes = Self::new(wave, Gaps::of(inst), |lane| dpp16_source(pattern, lane).ok().flatten());
+                let mut routes = Self::new(wave, Gaps::of(inst), |lane| dpp16_lane(pattern, lane));
                 let is_masked = |&lane: &usize| rows >> (lane / 16) & banks >> (lane / 4 % 4) & 1 == 0;
                 (0..64).filter(is_masked).for_each(|lane| routes.written &= !(1 << lane));
-                Ok(Some(routes))
+                Some(routes)
             }
             Encoding::Dpp8 | Encoding::LongDpp8 => {
                 let gaps = Gaps { reads_inactive: field(control::DPP8_FETCH_INACTIVE) != 0, ..ZERO_IF_INACTIVE };
-                Ok(Some(Self::new(wave, gaps, |lane| {
-                    Some(lane & !7 | field(control::DPP8_LANES) >> (lane % 8 * 3) & 7)
-                })))
+                Some(Self::new(wave, gaps, |lane| Some(lane & !7 | field(control::DPP8_LANES) >> (lane % 8 * 3) & 7)))
             }
-            _ => Ok(None),
+            _ => None,
         }
-    }
-}
-
-fn within_quad(selectors: usize, lane: usize) -> usize {
-    lane & !3 | selectors >> (lane % 4 * 2) & 3
-}
-
-fn dpp16_source(pattern: usize, lane: usize) -> Step<Option<usize>> {
-    let (row, column, amount) = (lane & !15, lane % 16, pattern % 16);
-    Ok(match pattern {
-        0x000..=0x0ff => Some(within_quad(pattern, lane)),
-        0x101..=0x10f => (column + amount < 16).then_some(lane + amount), // row_shl
-        0x111..=0x11f => column.checked_sub(amount).map(|column| row + column), // row_shr
-        0x121..=0x12f => Some(row + (column + 16 - amount) % 16),         // row_ror
-        0x130 => Some(lane + 1),                                          // wave_shl
-        0x134 => Some((lane + 1) % 64),                                   // wave_rol
-        0x138 => lane.checked_sub(1),                                     // wave_shr
-        0x13c => Some((lane + 63) % 64),                                  // wave_ror
-        0x140 => Some(lane ^ 15),                                         // row_mirror
-        0x141 => Some(lane ^ 7),                                          // row_half_mirror
-        0x142 => row.checked_sub(1),                                      // row_bcast:15
-        0x143 => (lane >= 32).then_some(31),                              // row_bcast:31
-        0x150..=0x15f => Some(row + amount),                              // row_share and row_newbcast
-        0x160..=0x16f => Some(lane ^ amount),                             // row_xmask
-        _ => return Err(Violation::new("has no valid DPP pattern")),
-    })
-}
-
-fn swizzle_source(pattern: usize, lane: usize) -> usize {
-    let (half, column, mask) = (lane & 32, lane % 32, pattern & 31);
-    let (second, third) = (pattern >> 5 & 31, pattern >> 10 & 31);
-    match pattern {
-        // The order of a fast Fourier transform.
-        0xe000.. => half | usize::from((column as u8).reverse_bits()) >> (3 + mask.count_ones()) | column & mask,
-        0xc000.. => {
-            half | column & mask | (if third & 1 == 0 { column + second } else { column + 32 - second }) & 31 & !mask
-        }
-        0x8000.. => within_quad(pattern, lane),
-        _ => half | (column & mask | second) ^ third,
     }
 }
 
@@ -146,7 +105,7 @@ impl Executor<'_> {
             }
             ds_swizzle_b32 => {
                 let routes =
-                    Routes::new(wave, ZERO_IF_INACTIVE, |lane| Some(swizzle_source(inst.imm as u16 as usize, lane)));
+                    Routes::new(wave, ZERO_IF_INACTIVE, |lane| Some(swizzle_lane(inst.imm as u16 as usize, lane)));
                 self.route(inst, 0, routes);
             }
             ds_bpermute_b32 | ds_bpermute_fi_b32 | ds_permute_b32 => {
