@@ -193,6 +193,10 @@ impl Allocator {
         assignment.begin(context);
         assignment.assign_scalar_slots(context);
         plan.lane_registers = with_spare(assignment.lanes).div_ceil(target.wave_size());
+        let scalars = plan.available[File::Sgpr as usize].count();
+        if plan.lane_registers >= plan.available[File::Vgpr as usize].count() {
+            return Err(Error::TooFewRegisters { file: "scalar", limit: scalars });
+        }
         let (attempt, mut fits) = (*plan, true);
         for file in [File::Sgpr, File::Vgpr, File::Agpr] {
             let is_needed = file != File::Agpr || attempt.has_vector_temporary();

@@ -65,6 +65,8 @@ pub struct BankLiveness {
     pub live_in: Vec<Set>,
     pub live_out: Vec<Set>,
     pub loops: Loops,
+    /// For each block, its first predecessor in the layout, or `NONE`.
+    pub first_predecessors: Vec<u32>,
     successors: Groups<u32>,
     imports: Vec<u32>,
 }
@@ -83,6 +85,13 @@ impl BankLiveness {
             }
         }
         self.successors.seal(blocks);
+        refill(&mut self.first_predecessors, blocks, NONE);
+        for block in (0..blocks as u32).rev() {
+            self.successors
+                .get(block)
+                .iter()
+                .for_each(|&successor| self.first_predecessors[successor as usize] = block);
+        }
     }
 
     fn compute(&mut self, function: &Function, values: &Values, bank: Bank) {

@@ -2,7 +2,8 @@
 //!
 //! A sweep in layout order tracks which values are in registers. When they are too many it evicts the one whose next
 //! use is furthest away. An evicted value has a *home*: the constant that it is, or a slot that its defining block
-//! stores it to. A later use reloads it into a fresh virtual register, which serves until the block ends.
+//! stores it to. A later use reloads it into a fresh virtual register, which serves in the blocks that it dominates, short of
+//! a loop.
 //!
 //! A value that other blocks read is in a register at all block boundaries before its *cut*, and at home at all those
 //! after it, so no phi is ever needed to join a value with its reloads. An eviction in a loop moves the cut to before
@@ -43,6 +44,8 @@ struct State {
     /// The virtual register that holds it now, and its place in `resident`.
     current: u32,
     position: u32,
+    /// That register holds it from this block on.
+    written_in: u32,
     /// A constant, a slot, or nothing yet.
     home: Operand,
     /// Its next use, as an index into all uses.
@@ -137,7 +140,14 @@ impl Spiller {
     }
 
     fn reset(&mut self, function: &Function) {
-        let state = |next_use| State { current: NONE, position: NONE, home: Operand::NONE, next_use, needed_at: NONE };
+        let state = |next_use| State {
+            current: NONE,
+            position: NONE,
+            written_in: NONE,
+            home: Operand::NONE,
+            next_use,
+            needed_at: NONE,
+        };
         self.states.clear();
         self.states.extend((0..function.known_zero.len() as u32).map(|register| state(self.uses.start(register))));
         self.resident.clear();
@@ -206,6 +216,7 @@ impl Sweep<'_> {
             self.spiller.resident.push(register);
         }
         self.state(register).current = current;
+        self.state(register).written_in = self.block;
     }
 
     fn dismiss(&mut self, register: u32) {
@@ -214,6 +225,15 @@ impl Sweep<'_> {
             self.spiller.resident.swap_remove(position as usize);
             if let Some(&moved) = self.spiller.resident.get(position as usize) {
                 self.state(moved).position = position;
+            }
+        }
+    }
+
+    fn retain(&mut self, keep: impl Fn(&mut Self, u32) -> bool) {
+        for position in (0..self.spiller.resident.len()).rev() {
+            let register = self.spiller.resident[position];
+            if !keep(self, register) {
+                self.dismiss(register);
             }
         }
     }
@@ -242,8 +262,9 @@ impl Sweep<'_> {
 
     /// Whether the register that holds it is of no use once the current point has read it.
     fn is_dying(&mut self, register: u32) -> bool {
-        let is_unsaved = self.state(register).home.is_none() && self.is_live_out(register);
-        self.next_use(register, self.point + 1) >= self.block_end() && !is_unsaved && !self.is_pinned(register)
+        let next = self.next_use(register, self.point + 1);
+        let is_kept = next != NONE || self.state(register).home.is_none();
+        next >= self.block_end() && !(is_kept && self.is_live_out(register)) && !self.is_pinned(register)
     }
 
     fn run(&mut self) {
@@ -271,10 +292,15 @@ impl Sweep<'_> {
 
     fn enter(&mut self, number: u32, block: &Block) {
         (self.block, self.point) = (number, start_point(number, block));
-        while let Some(&register) = self.spiller.resident.last() {
-            self.dismiss(register);
-        }
         let (liveness, bank) = (self.liveness, self.goal.bank);
+        // A register is sure to have been written if no edge has led past its block into this one or an earlier one.
+        let is_header = liveness.bank(bank).loops.innermost(number) == number;
+        let first_predecessor = liveness.bank(bank).first_predecessors[number as usize];
+        self.retain(|sweep, register| {
+            let is_at_home = sweep.spiller.cuts[register as usize] <= sweep.point;
+            let is_written = sweep.spiller.states[register as usize].written_in <= first_predecessor;
+            is_at_home && is_written && !is_header && !liveness.values[register].is_mutable
+        });
         liveness.for_each_difference(bank, liveness.bank(bank).live_in[number as usize], Set::default(), |register| {
             if self.spiller.cuts[register as usize] > self.point && self.storages.get(register) == self.goal.storage {
                 self.admit(register, register);
@@ -470,12 +496,7 @@ impl Sweep<'_> {
             }
         }
         self.store_exports();
-        for position in (0..self.spiller.resident.len()).rev() {
-            let register = self.spiller.resident[position];
-            if !self.is_pinned(register) {
-                self.dismiss(register);
-            }
-        }
+        self.retain(|sweep, register| !sweep.is_dying(register));
         let width = |sweep: &Self, phi: u32| {
             let def = function.phis[phi as usize].def;
             u32::from(def.dwords) * u32::from(sweep.is_ours(def) && !sweep.spiller.in_slot[phi as usize])

@@ -512,3 +512,50 @@ impl Checker<'_> {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Allocator, Limits};
+
+    const SWAPPING_LOOP: &str = "kernel
+        param %s0:2 = s0:2
+        param %v2 = v0
+        param %v3 = v1
+        b0:
+          jump b1
+        b1: [from=b0 from=b1 depth=1]
+          %v4 = phi b0 %v2, b1 %v5
+          %v5 = phi b0 %v3, b1 %v4
+          global_store_dword %v4, %v5, %s0:2
+          s_cmp_eq_u32 %s0, 0
+          branch s_cbranch_scc1 b1 b2
+        b2: [from=b1]
+          return";
+
+    /// What the checker says once `plant` has damaged a right allocation.
+    fn verdict(plant: fn(&mut Inst)) -> String {
+        let (original, target): (Function, _) = (SWAPPING_LOOP.parse().unwrap(), Target::from_name("gfx942").unwrap());
+        let limits = Limits { vector_registers: 64, scalar_registers: 64, waves: 8, scratch_setup: None, verify: true };
+        let mut allocated = original.clone();
+        let usage = Allocator::default().run(&mut allocated, &target, &limits, &[]).unwrap();
+        allocated.insts.iter_mut().filter(|inst| inst.op == Op::v_swap_b32).for_each(plant);
+        verify(&original, &allocated, &target, &usage, &[]).unwrap_err().to_string()
+    }
+
+    #[test]
+    fn a_lost_copy_on_a_back_edge_is_found() {
+        assert!(
+            verdict(|swap| (swap.op, swap.defs[1], swap.srcs[1]) = (Op::v_mov_b32, Operand::NONE, Operand::NONE))
+                .contains("should hold")
+        );
+    }
+
+    #[test]
+    fn a_clobbered_condition_is_found() {
+        let plant = |swap: &mut Inst| {
+            *swap = Inst::new(Op::s_cmp_eq_u32, &[], &[Operand::constant(0); 2]).with_flags(Flags::INSERTED)
+        };
+        assert!(verdict(plant).contains("SCC"));
+    }
+}

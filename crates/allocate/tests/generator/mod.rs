@@ -21,16 +21,16 @@ pub struct Generator {
 
 impl Generator {
     /// It calls the functions below `callees`, and now and then the next one too.
-    pub fn function(seed: u64, target: &Target, is_kernel: bool, callees: u32, registers: u32) -> Function {
+    pub fn function(seed: u64, target: &Target, is_kernel: bool, callees: u32, most_reach: usize) -> Function {
         let mut random = fastrand::Rng::with_seed(seed);
-        let reach = random.usize(4..2 * registers as usize);
+        let reach = random.usize(4..most_reach);
         let frame_bytes = [0, 20, 5000][random.usize(..3)];
         let function = Function { is_kernel, frame_bytes, ..Function::default() };
         let mut generator = Self { random, target: *target, function, values: Vec::new(), callees, reach, depth: 0 };
         generator.function.params = generator.signature(|generator, register| generator.fresh(register));
         generator.begin_block(&[], false);
         generator.straight(reach);
-        generator.region(4);
+        generator.region(3);
         // Whatever is read here has lived through everything.
         for index in generator.values.len().saturating_sub(reach)..generator.values.len().min(4 * reach) {
             generator.store(generator.values[index]);
