@@ -1,7 +1,8 @@
 //! A function's frame: where its spills live, the code that reaches them, and the code around entry, exit and calls.
 //!
 //! A lane's scratch holds the stack objects, then the spilled vectors, then two copies of the vector registers whose
-//! lanes hold spilled scalars: the caller's, and this function's own across a call that clobbers them.
+//! lanes hold spilled scalars: the caller's, and this function's own across a call that clobbers them. Last come
+//! the *pages*: if the scalars would take too many such registers, the last one is a window onto the rest.
 
 use wavefold_isa::{Feature, Flags, Inst, Kind, Op, Operand, Target, Traits};
 use wavefold_mir::FRAME_POINTER;
@@ -47,6 +48,9 @@ pub struct Layout {
     pub lanes: u32,
     pub first_lane_register: u32,
     pub lane_registers: u32,
+    pub pages: u32,
+    /// Three scalar registers for reaching a page.
+    pub exec_temporary: u32,
     /// Whether any callee clobbers the lane registers.
     pub saves_lanes_at_calls: bool,
     pub scalar_temporary: u32,
@@ -62,12 +66,16 @@ impl Layout {
         self.callers_lanes() + if self.is_kernel { 0 } else { self.lane_registers }
     }
 
+    fn first_page(&self) -> u32 {
+        self.own_lanes() + if self.saves_lanes_at_calls { self.lane_registers } else { 0 }
+    }
+
     fn slot_offset(&self, slot: u32) -> u32 {
         self.object_bytes.next_multiple_of(4) + 4 * slot
     }
 
     pub fn bytes(&self) -> u32 {
-        self.slot_offset(self.own_lanes() + if self.saves_lanes_at_calls { self.lane_registers } else { 0 })
+        self.slot_offset(self.first_page() + self.pages)
     }
 
     /// How far above this frame a callee's begins.
@@ -117,10 +125,35 @@ impl<'a> Frame<'a> {
         Location { file: File::Lane, index: self.layout.lanes - 1 }
     }
 
-    /// The vector register and the lane of a scalar's slot.
-    pub fn lane(&self, slot: u32) -> (Operand, Operand) {
-        let wave_size = self.target.wave_size();
-        (Operand::vgpr(self.layout.first_lane_register + slot / wave_size, 1), Operand::constant(slot % wave_size))
+    /// Stores a scalar to a slot, or loads it.
+    pub fn access_lane(&mut self, is_store: bool, scalar: Operand, slot: u32) {
+        let Layout { first_lane_register, lane_registers, pages, exec_temporary, .. } = self.layout;
+        let (row, lane) = (slot / self.target.wave_size(), Operand::constant(slot % self.target.wave_size()));
+        let register = Operand::vgpr(first_lane_register + row.min(lane_registers - 1), 1);
+        let mut access = match is_store {
+            true => Inst::new(Op::v_writelane_b32, &[register], &[scalar, lane, register]),
+            false => Inst::new(Op::v_readlane_b32, &[scalar], &[register, lane]),
+        };
+        if pages == 0 || row + 1 < lane_registers {
+            return self.emit(access);
+        }
+        let (exec, page) = (self.target.exec(), self.layout.first_page() + row + 1 - lane_registers);
+        let (saved, parked) = (Operand::sgpr(exec_temporary, exec.dwords), Operand::sgpr(exec_temporary + 2, 1));
+        let copy = if exec.dwords == 2 { Op::s_mov_b64 } else { Op::s_mov_b32 };
+        // The scalar may be the temporary that addresses the page, or EXEC.
+        if is_store {
+            self.scalar(Op::s_mov_b32, parked, &[scalar]);
+            access.srcs[0] = parked;
+        }
+        self.scalar(copy, saved, &[exec]);
+        self.scalar(copy, exec, &[Operand::new(Kind::Const, u32::MAX, exec.dwords)]);
+        self.access_slot(false, register, page);
+        self.emit(access);
+        if is_store {
+            self.access_slot(true, register, page);
+        }
+        self.scalar(copy, exec, &[saved]);
+        self.window = None;
     }
 
     /// Stores up to four registers to consecutive slots, or loads them.

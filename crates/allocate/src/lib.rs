@@ -23,6 +23,7 @@ mod frame;
 mod interface;
 mod liveness;
 mod moves;
+mod plan;
 mod prepare;
 mod ranges;
 mod register_set;
@@ -39,9 +40,10 @@ use accumulators::Accumulators;
 use assign::{Assignment, Context, File};
 use calls::Calls;
 use coalesce::Bundles;
-use frame::{Layout, SCRATCH_RESOURCE, has_scratch_instructions};
+use frame::Layout;
 pub use interface::*;
 use liveness::Liveness;
+use plan::Plan;
 use prepare::Preparer;
 use ranges::Ranges;
 pub use register_set::RegisterSet;
@@ -65,63 +67,6 @@ pub struct Allocator {
     accumulators: Accumulators,
     spiller: Spiller,
     rewriter: Rewriter,
-}
-
-/// The registers that one attempt may hand out.
-#[derive(Clone, Copy)]
-struct Plan {
-    /// For each register file, all that the function may touch.
-    available: [RegisterSet; 3],
-    /// For each register file that is spilled from, how far below its size the pressure must stay. Tuples leave gaps,
-    /// so this grows with each attempt that fails.
-    slack: [Option<u32>; 3],
-    lane_registers: u32,
-    /// The dwords that went to slots from each register file.
-    spilled: [u32; 3],
-}
-
-impl Plan {
-    fn new(function: &Function, target: &Target, limits: &Limits) -> Self {
-        let mut scalar = RegisterSet::below(limits.scalar_registers.min(target.scalar_registers()));
-        if !function.is_kernel || !function.calls.is_empty() {
-            scalar = scalar & !RegisterSet::range(FRAME_POINTER..FRAME_POINTER + 1);
-        }
-        if !has_scratch_instructions(target) {
-            scalar = scalar & !RegisterSet::range(SCRATCH_RESOURCE.registers());
-        }
-        let vector = limits.vector_registers.min(target.vector_registers());
-        let available =
-            [scalar, RegisterSet::below(vector), RegisterSet::below(vector.saturating_sub(RegisterSet::CAPACITY))];
-        Self { available, slack: [None; 3], lane_registers: 0, spilled: [0; 3] }
-    }
-
-    fn spills(&self) -> bool {
-        self.slack != [None; 3]
-    }
-
-    /// Whether moves may need a vector register to go through.
-    fn has_vector_temporary(&self) -> bool {
-        self.slack[1..] != [None; 2]
-    }
-
-    /// What is available, less what spill code needs.
-    fn allowed(&self, file: File) -> RegisterSet {
-        let withheld = match file {
-            File::Sgpr => u32::from(self.spills()),
-            File::Vgpr => self.lane_registers + u32::from(self.has_vector_temporary()),
-            _ => 0,
-        };
-        let available = self.available[file as usize];
-        available & RegisterSet::below(available.end().saturating_sub(withheld))
-    }
-
-    fn spill_more(&mut self, file: File) -> Result<(), Error> {
-        let size = self.available[file as usize].count();
-        let slack = self.slack[file as usize].map_or(0, |slack| slack + slack / 2 + 2);
-        self.slack[file as usize] = Some(slack);
-        let file = if file == File::Sgpr { "scalar" } else { "vector" };
-        if slack > 2 * size { Err(Error::TooFewRegisters { file, limit: size }) } else { Ok(()) }
-    }
 }
 
 impl Allocator {
@@ -192,11 +137,7 @@ impl Allocator {
         let assignment = &mut self.assignment;
         assignment.begin(context);
         assignment.assign_scalar_slots(context);
-        plan.lane_registers = with_spare(assignment.lanes).div_ceil(target.wave_size());
-        let scalars = plan.available[File::Sgpr as usize].count();
-        if plan.lane_registers >= plan.available[File::Vgpr as usize].count() {
-            return Err(Error::TooFewRegisters { file: "scalar", limit: scalars });
-        }
+        plan.make_room_for_lanes(with_spare(assignment.lanes).div_ceil(target.wave_size()));
         let (attempt, mut fits) = (*plan, true);
         for file in [File::Sgpr, File::Vgpr, File::Agpr] {
             let is_needed = file != File::Agpr || attempt.has_vector_temporary();
@@ -244,6 +185,8 @@ impl Allocator {
 
     fn lay_out(&self, function: &Function, plan: &Plan) -> Layout {
         let [scalars, vectors] = [0, 1].map(|file| self.assignment.used[file] | self.calls.pinned[file]);
+        let paging = if plan.pages > 0 { plan.exec_temporary()..plan.exec_temporary() + 3 } else { 0..0 };
+        let scalars = scalars | RegisterSet::range(paging);
         let above_own = vectors.end() + u32::from(plan.has_vector_temporary());
         let above_callees = above_own.max(self.calls.callees.vgprs);
         let fits_above_callees = above_callees + plan.lane_registers <= plan.available[File::Vgpr as usize].end();
@@ -254,6 +197,8 @@ impl Allocator {
             lanes: with_spare(self.assignment.lanes),
             first_lane_register: if fits_above_callees { above_callees } else { above_own },
             lane_registers: plan.lane_registers,
+            pages: plan.pages,
+            exec_temporary: plan.exec_temporary(),
             saves_lanes_at_calls: false,
             scalar_temporary: (plan.available[File::Sgpr as usize] & !scalars).first().unwrap_or(0),
             vector_temporary: vectors.end(),
@@ -267,6 +212,9 @@ impl Allocator {
         let mut clobbers = [0, 1, 2].map(|file| self.assignment.used[file] | self.calls.pinned[file]);
         if plan.spills() {
             clobbers[File::Sgpr as usize].insert(layout.scalar_temporary);
+        }
+        if plan.pages > 0 {
+            clobbers[File::Sgpr as usize] |= RegisterSet::range(layout.exec_temporary..layout.exec_temporary + 3);
         }
         if plan.has_vector_temporary() {
             clobbers[File::Vgpr as usize].insert(layout.vector_temporary);

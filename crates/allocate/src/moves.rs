@@ -217,14 +217,10 @@ fn single_move(to: Location, from: Source, frame: &mut Frame) {
     };
     let is_literal = file.is_none() && !source().is_inline(Type::B32);
     let op = match (to.file, file, from) {
-        (File::Sgpr, Some(File::Lane), Source::At(from)) => {
-            let (register, lane) = frame.lane(from.index);
-            return frame.emit(Inst::new(Op::v_readlane_b32, &[to.operand(1)], &[register, lane]));
+        (File::Sgpr, Some(File::Lane), Source::At(from)) if to.index < Operand::M0 => {
+            return frame.access_lane(false, to.operand(1), from.index);
         }
-        (File::Lane, None | Some(File::Sgpr), _) if !is_literal => {
-            let (register, lane) = frame.lane(to.index);
-            return frame.emit(Inst::new(Op::v_writelane_b32, &[register], &[source(), lane, register]));
-        }
+        (File::Lane, None | Some(File::Sgpr), _) if !is_literal => return frame.access_lane(true, source(), to.index),
         (File::Vgpr | File::Agpr, Some(File::Memory), Source::At(from)) => {
             return frame.access_slot(false, to.operand(1), from.index);
         }

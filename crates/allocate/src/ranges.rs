@@ -362,10 +362,10 @@ impl Sweep<'_> {
                 self.read(source, point);
             }
         }
-        if let Some(source) = accumulator_hint(inst).filter(|source| source.kind == inst.defs[0].kind) {
-            if self.ranges.live_until[source.value as usize] == point {
-                self.ranges.hints.push((inst.defs[0].value, source));
-            }
+        if let Some(source) = accumulator_hint(inst).filter(|source| source.kind == inst.defs[0].kind)
+            && self.ranges.live_until[source.value as usize] == point
+        {
+            self.ranges.hints.push((inst.defs[0].value, source));
         }
     }
 

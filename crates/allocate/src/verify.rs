@@ -81,7 +81,7 @@ pub fn verify(
         symbols: symbols(original, &liveness),
         liveness,
         contents: BTreeMap::new(),
-        is_exec_inverted: false,
+        reaches_all_lanes: false,
         lane_registers: RegisterSet::EMPTY,
         intact: Traits::empty(),
     };
@@ -125,7 +125,7 @@ struct Checker<'a> {
     liveness: Liveness,
     symbols: Vec<Symbol>,
     contents: BTreeMap<Place, Vec<Symbol>>,
-    is_exec_inverted: bool,
+    reaches_all_lanes: bool,
     lane_registers: RegisterSet,
     /// `READS_SCC` and `READS_M0`, while these hold what the original code put there.
     intact: Traits,
@@ -134,10 +134,10 @@ struct Checker<'a> {
 impl Checker<'_> {
     /// Checks what does not depend on the path: alignment, the reported usage, and that lane registers are not shared.
     fn check_registers(&mut self, usage: &Usage) -> Outcome {
-        let mut is_exec_inverted = false;
+        let mut reaches_all_lanes = false;
         for inst in self.allocated.insts.iter().filter(|inst| inst.flags.contains(Flags::INSERTED)) {
-            is_exec_inverted ^= self.inverts_exec(inst);
-            if inst.op == Op::v_writelane_b32 || is_exec_inverted && inst.defs[0].is_vector() {
+            reaches_all_lanes = self.reaches_all_lanes_after(inst, reaches_all_lanes);
+            if inst.op == Op::v_writelane_b32 || reaches_all_lanes && inst.defs[0].is_vector() {
                 self.lane_registers.insert(inst.defs[0].value);
             }
         }
@@ -462,7 +462,7 @@ impl Checker<'_> {
         for place in places(def).chain(places(other_def)) {
             self.contents.insert(place, written.next().unwrap_or_default());
         }
-        self.is_exec_inverted ^= self.inverts_exec(inst);
+        self.reaches_all_lanes = self.reaches_all_lanes_after(inst, self.reaches_all_lanes);
         // These two carry SCC through the low bit of a sum.
         if inst.op.has(Traits::WRITES_SCC) && !matches!(inst.op, Op::s_addc_u32 | Op::s_bitcmp1_b32) {
             self.intact.remove(Traits::READS_SCC);
@@ -473,8 +473,13 @@ impl Checker<'_> {
         Ok(())
     }
 
-    fn inverts_exec(&self, inst: &Inst) -> bool {
-        matches!(inst.op, Op::s_not_b32 | Op::s_not_b64) && inst.defs[0] == self.target.exec()
+    /// An access under the inverse of EXEC is taken to complete one that was made under EXEC.
+    fn reaches_all_lanes_after(&self, inst: &Inst, before: bool) -> bool {
+        match inst.op {
+            _ if inst.defs[0] != self.target.exec() => before,
+            Op::s_not_b32 | Op::s_not_b64 => !before,
+            _ => inst.srcs[0].is_constant() && inst.srcs[0].value == u32::MAX,
+        }
     }
 
     /// Enough of the algebra for a swap: a register that holds the mix of two holds their symbols, `Undefined` between.
@@ -501,7 +506,7 @@ impl Checker<'_> {
             return Err(format!("a spill at {address} is outside the spill area"));
         }
         let mut pairs: Vec<_> = places(registers).zip((address..).step_by(4).map(Place::Memory)).collect();
-        if registers.kind == Kind::Vgpr && self.lane_registers.contains(registers.value) && self.is_exec_inverted {
+        if registers.kind == Kind::Vgpr && self.lane_registers.contains(registers.value) && self.reaches_all_lanes {
             let lanes = 0..self.target.wave_size();
             pairs.extend(lanes.map(|lane| (Place::Lane(registers.value, lane), Place::SavedLane(address, lane))));
         }

@@ -121,6 +121,18 @@ fn vectors_go_to_accumulation_registers_before_scratch() {
 }
 
 #[test]
+fn scalars_go_to_scratch_once_their_lanes_would_take_too_many_registers() {
+    let runs = || (10..650).step_by(16);
+    let loads = runs().map(|n| format!("%s{n}:16 = s_load_dwordx16 %s0:2 [imm={} ordered]\n", 4 * n));
+    let stores = runs()
+        .flat_map(|n| (n..n + 16).step_by(2))
+        .map(|n| format!("global_store_dword %v2, %v2, %s{n}:2 [ordered]\n"));
+    let body = loads.chain(stores).collect::<String>() + "return";
+    assert_eq!(allocate_within(64, &body).unwrap().1.scratch_bytes, 0);
+    assert!(allocate_within(12, &body).unwrap().1.scratch_bytes > 0);
+}
+
+#[test]
 fn an_instruction_that_cannot_fit_is_refused() {
     let body = "%v3:16 = v_mfma_f32_32x32x2_f32 %v2, %v2, 0:16\nglobal_store_dword %v2, %v3, %s0:2\nreturn";
     assert_eq!(allocate_within(12, body).unwrap_err(), Error::TooFewRegisters { file: "vector", limit: 12 });
