@@ -62,6 +62,8 @@ pub enum Fault {
         needed: u32,
         given: u32,
     },
+    /// A 64-bit shift has its amount in the last vector register of the wave.
+    ShiftAmount,
     /// A path leads to bytes that are no instruction, or out of the code.
     NoInstruction,
 }
@@ -121,6 +123,9 @@ impl fmt::Display for Fault {
                     "registers: `{}` needs {needed} {bank} registers, and its descriptor gives {given}",
                     kernel.escape_debug()
                 )
+            }
+            Self::ShiftAmount => {
+                write!(out, "registers: this target misreads a shift amount in the last vector register")
             }
             Self::NoInstruction => write!(out, "bad path: it leads to an address that holds no instruction"),
         }

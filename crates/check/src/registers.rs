@@ -1,17 +1,27 @@
 //! Checks the registers that a kernel and its callees name against those that its descriptor asks for.
 
+use wavefold_hazard::may_misread_shift_amount;
 use wavefold_isa::{Feature, Generation, Kind, Operand, Unit};
 use wavefold_object::Field;
 
 use crate::Fault;
 use crate::paths::Report;
-use crate::program::Program;
+use crate::program::{Node, Program};
 
 pub fn check(program: &Program, report: &mut Report) {
     let (Some(kernel), target) = (program.kernel, &program.target) else { return };
     let field = |field| kernel.descriptor.get(field) + 1;
     let total = field(Field::VGPR_GRANULES) * target.vector_encoding_granule();
     let vector = if target.has(Feature::Accumulators) { total.min(4 * field(Field::ACCUM_OFFSET)) } else { total };
+    if target.has(Feature::WideShiftFault) {
+        let is_misread = |node: &Node| may_misread_shift_amount(&node.inst) && node.inst.srcs[0].value + 1 == total;
+        program
+            .nodes
+            .iter()
+            .enumerate()
+            .filter(|(_, node)| is_misread(node))
+            .for_each(|(node, _)| report(node, Fault::ShiftAmount, None));
+    }
     let mut banks = vec![(Kind::Vgpr, "vector", vector, 0), (Kind::Agpr, "accumulation", total - vector, 0)];
     if target.generation() < Generation::Gfx10 {
         banks.push((Kind::Sgpr, "scalar", 8 * field(Field::SGPR_GRANULES), reserved_scalars(program)));

@@ -10,8 +10,8 @@ use wavefold_hazard::{AluWait, Counter, Counts, Cure, Flow, Hazard, Model, Pendi
 use wavefold_isa::{Encoding, Immediate, Inst, Op, Operand, Traits, Unit};
 use wavefold_mir::wait;
 
-use crate::hints;
 use crate::listing::Listing;
+use crate::{hints, hoist};
 
 /// How far back, in instructions, a wait can be to take over the work of a new one.
 const MERGE_REACH: usize = 48;
@@ -149,7 +149,7 @@ impl Visit<'_> {
         while place < places.end {
             let inst = &listing.insts[place];
             let step = self.model.step(inst);
-            if self.owe(&step) {
+            if self.owe(&step, place) {
                 let is_last = place + 1 == places.end;
                 self.guards[place] = Guard::NONE;
                 if is_last {
@@ -174,8 +174,13 @@ impl Visit<'_> {
 
     /// Takes note of a wait that the function itself asks for, and tells whether `step` is one.
     #[inline]
-    fn owe(&mut self, step: &Step) -> bool {
+    fn owe(&mut self, step: &Step, place: usize) -> bool {
         let counts = match step.inst.op {
+            Op::p_wait if step.inst.control != 0 => hoist::counts_before_loop(
+                &self.listing.insts[place..step.inst.control as usize],
+                self.state.pending(),
+                self.model,
+            ),
             Op::p_wait => self.state.counts_to_drain(self.model, Traffic::from_bits_truncate(step.inst.imm as u8)),
             Op::s_waitcnt => self.model.counts_of(step.inst),
             _ => return false,

@@ -7,7 +7,7 @@
 //! | `layout` | threads jumps, drops unreachable blocks, and finds which edges fall through |
 //! | `listing` | lists the final instructions: pseudo-instructions expanded, each in its shortest form (`shorten`) |
 //! | `dual` | pairs vector instructions for dual issue |
-//! | `guard` | works out the waits and no-ops before each instruction, over all paths |
+//! | `guard` | works out the waits and no-ops before each instruction, over all paths, and before loops (`hoist`) |
 //! | `emit` | encodes, with clause breaks and the hints of RDNA (`hints`) |
 //! | `branches` | fills in branch distances, with relays for those out of reach |
 //!
@@ -20,9 +20,11 @@ mod dual;
 mod emit;
 mod guard;
 mod hints;
+mod hoist;
 mod layout;
 mod listing;
 mod shorten;
+mod wide_shift;
 
 use wavefold_hazard::Model;
 use wavefold_isa::{Feature, Inst, Op, Target};

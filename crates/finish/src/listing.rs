@@ -7,13 +7,14 @@ use wavefold_mir::{Exit, Function, RETURN_ADDRESS};
 
 use crate::layout::Layout;
 use crate::shorten::shorten;
-use crate::{Fixup, Reference};
+use crate::{Fixup, Reference, wide_shift};
 
 /// A *run* starts at the entry or at a branch target, and reaches to the next run. Branches may leave from its middle.
 #[derive(Debug, Default)]
 pub struct Listing {
     pub is_kernel: bool,
-    /// A branch has the number of a run in `imm`. The only pseudo-instruction is `p_wait`.
+    /// A branch has the number of a run in `imm`. The only pseudo-instruction is `p_wait`. An empty one comes before
+    /// each loop, with the place of the loop's end in `control`.
     pub insts: Vec<Inst>,
     /// Where each run starts, and then the end of the last.
     starts: Vec<u32>,
@@ -24,6 +25,9 @@ pub struct Listing {
     /// For each block, its place in the list, and later its run.
     places: Vec<u32>,
     is_target: Vec<bool>,
+    /// The `p_wait` before each loop that is still open, and the loop's depth.
+    open_loops: Vec<(u32, u16)>,
+    vector_registers: Option<u32>,
 }
 
 fn opposite(branch: Op) -> Option<Op> {
@@ -33,6 +37,11 @@ fn opposite(branch: Op) -> Option<Op> {
         .flat_map(|(one, other)| [(one, other), (other, one)])
         .find(|pair| pair.0 == branch)
         .map(|pair| pair.1)
+}
+
+fn vector_registers(function: &Function) -> u32 {
+    let results = function.insts.iter().map(|inst| inst.defs[0]).filter(|result| result.kind == Kind::Vgpr);
+    results.map(|result| result.registers().end).max().unwrap_or(0)
 }
 
 impl Listing {
@@ -50,6 +59,7 @@ impl Listing {
         self.insts.reserve(function.insts.len() + function.blocks.len());
         self.branches.clear();
         self.addresses.clear();
+        self.vector_registers = None;
         self.places.clear();
         self.places.resize(layout.blocks.len(), 0);
         self.is_target.clear();
@@ -60,7 +70,17 @@ impl Listing {
             for inst in &function.insts[block.insts.clone()] {
                 self.add(inst, function, target);
             }
-            self.add_exit(block.exit, written.peek().map(|next| next.1), layout);
+            let next = written.peek().map(|next| next.1);
+            let depth = |block: u32| function.blocks[block as usize].loop_depth;
+            let next_depth = next.map_or(0, depth);
+            if next_depth > depth(number) {
+                let place = self.push(Inst::new(Op::p_wait, &[], &[]));
+                self.open_loops.push((place, next_depth));
+            }
+            self.add_exit(block.exit, next, layout);
+            while let Some((place, _)) = self.open_loops.pop_if(|open| open.1 > next_depth) {
+                self.insts[place as usize].control = self.insts.len() as u32;
+            }
         }
         self.number_runs();
     }
@@ -74,6 +94,13 @@ impl Listing {
     fn add(&mut self, inst: &Inst, function: &Function, target: &Target) {
         match inst.op {
             Op::p_sched_barrier => {}
+            _ if target.has(Feature::WideShiftFault)
+                && let Some((shift, swaps)) = wide_shift::moved(inst, || {
+                    *self.vector_registers.get_or_insert_with(|| vector_registers(function))
+                }) =>
+            {
+                self.insts.extend(swaps.into_iter().chain([shift]).chain(swaps));
+            }
             Op::p_address => self.add_address(inst.defs[0], Reference::Symbol(inst.control), inst.imm, target),
             Op::p_call => {
                 let link = Operand::sgpr(RETURN_ADDRESS, 2);

@@ -33,7 +33,7 @@ pub use events::Hazard;
 pub use flow::Flow;
 pub use model::{Model, Step};
 pub use replay::{Clause, Replay};
-pub use roles::Roles;
+pub use roles::{Roles, may_misread_shift_amount};
 pub use span::Span;
 pub use state::State;
 pub use table::{Cure, RULES, Rule};

@@ -1,6 +1,6 @@
 //! The classes of instruction that the rules speak of.
 
-use wavefold_isa::{Encoding, Feature, Flags, Inst, Op, Operand, Select, Target, Traits, Type, Unit};
+use wavefold_isa::{Encoding, Feature, Flags, Inst, Kind, Op, Operand, Select, Target, Traits, Type, Unit};
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -108,6 +108,15 @@ static FAMILIES: &[(&str, Roles)] = &[
     ("v_cvt_scalef32_pk_fp4", Roles::PARTIAL_WRITE),
     ("v_cvt_scalef32_sr_pk_fp4", Roles::PARTIAL_WRITE),
 ];
+
+/// Whether it is a 64-bit shift whose amount ends a granule of vector registers. With `Feature::WideShiftFault`, the
+/// wave must then own the next register too.
+#[inline]
+pub fn may_misread_shift_amount(inst: &Inst) -> bool {
+    matches!(inst.op, Op::v_lshlrev_b64 | Op::v_lshrrev_b64 | Op::v_ashrrev_i64)
+        && inst.srcs[0].kind == Kind::Vgpr
+        && inst.srcs[0].value % 8 == 7
+}
 
 impl Roles {
     /// It raises a counter.

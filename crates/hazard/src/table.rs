@@ -188,10 +188,9 @@ pub static RULES: &[Rule] = {
         rule("DPP after a vector write of EXEC", F::WaitStates,
             (VECTOR, Exec), (any(&[R::DPP]), Always), 5),
 
+        // A carry-in is forwarded, and leaves no room for another scalar source.
         rule("scalar source after a vector write", F::ForwardingHazards,
             (VECTOR, ScalarResult), (VECTOR.except(&[R::CARRY_IN]), Reads), 2),
-        rule("scalar addend after a vector write", F::ForwardingHazards,
-            (VECTOR, ScalarResult), (any(&[R::CARRY_IN]), ReadsIn(&[0, 1])), 2),
         rule("lane access after a vector write of EXEC", F::ForwardingHazards,
             (VECTOR, Exec), (any(&[R::LANE_ACCESS]), Always), 4),
         rule("lane read after a vector write", F::ForwardingHazards,

@@ -108,6 +108,8 @@ features! {
     ForwardingHazards: Gfx942 | Gfx950,
     MatrixHazards: Gfx90a | Gfx942 | Gfx950,
     DoubleMatrixHazard: Gfx90a,
+    /// A 64-bit shift misreads an amount in the wave's last vector register.
+    WideShiftFault: Gfx90a,
     /// MFMA on `f32` inputs has a unit of its own, and the other unit is twice as fast on single blocks.
     SplitMatrixUnit: Gfx942 | Gfx950,
     LateMatrixResults: Gfx950,
