@@ -126,7 +126,11 @@ impl Worker {
         //PENDING-select         trace.time(Stage::Select, debugging, || self.selector.run(module, number, abi, target, selection, function))?;
         inspect(Stage::Select, function, trace)?;
 
-                trace.time(Stage::Fold, debugging, || self.folder.run(function, target));
+                if debugging.explain || debugging.record_folds {
+            trace.note_folds(debugging, &source.name, self.folder.run_logged(function, target));
+        } else {
+            trace.time(Stage::Fold, debugging, || self.folder.run(function, target));
+        }
         inspect(Stage::Fold, function, trace)?;
 
         let limits = limits(&abi.functions[number as usize], source.is_kernel, options);

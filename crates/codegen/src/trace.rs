@@ -3,6 +3,8 @@
 use std::fmt::{Display, Write};
 use std::time::{Duration, Instant};
 
+use wavefold_fold::{Event, Fold};
+
 /// The stages of a compile, in order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {
@@ -36,6 +38,10 @@ pub struct Debugging {
     pub print_after: Vec<Stage>,
     /// Fill in [`Trace::times`].
     pub time_stages: bool,
+    /// Add to [`Trace::listing`] which folds were made, and why others were refused.
+    pub explain: bool,
+    /// Fill in [`Trace::folds`].
+    pub record_folds: bool,
 }
 
 /// What [`Debugging`] asked for.
@@ -46,6 +52,8 @@ pub struct Trace {
     /// The instructions in the input.
     pub instructions: u64,
     pub listing: String,
+    /// Each fold that was made, with all that it takes to prove it.
+    pub folds: Vec<Fold>,
 }
 
 impl Trace {
@@ -53,6 +61,7 @@ impl Trace {
         self.times.iter_mut().zip(other.times).for_each(|(sum, time)| *sum += time);
         self.instructions += other.instructions;
         self.listing += &other.listing;
+        self.folds.extend(other.folds);
     }
 
     /// Does the work of a stage.
@@ -61,6 +70,14 @@ impl Trace {
         let result = work();
         self.times[stage as usize] += start.map_or(Duration::ZERO, |start| start.elapsed());
         result
+    }
+
+    pub(crate) fn note_folds(&mut self, debugging: &Debugging, name: &str, events: Vec<Event>) {
+        if debugging.explain {
+            let _ = writeln!(self.listing, "; folds in {}", name.escape_debug());
+            self.listing.extend(events.iter().map(|event| format!("{event}\n")));
+        }
+        self.folds.extend(events.into_iter().filter(|_| debugging.record_folds).filter_map(Event::into_fold));
     }
 
     pub(crate) fn print(&mut self, stage: Stage, debugging: &Debugging, name: &str, program: impl Display) {

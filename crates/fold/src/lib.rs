@@ -22,6 +22,7 @@ mod draft;
 mod encoding;
 mod graph;
 mod known;
+mod lds_shuffle;
 mod legalise;
 mod log;
 mod logic;
@@ -36,8 +37,10 @@ use std::mem;
 use wavefold_isa::{Inst, Op, Operand, Target};
 use wavefold_mir::Function;
 
+pub use encoding::hardware_op;
 pub use known::demanded_of_register;
 pub use log::{Event, Fold, Refusal};
+pub use signs::negation;
 
 use graph::{Graph, State, is_plain, split_constant};
 use legalise::Legaliser;
@@ -97,7 +100,7 @@ impl Folder {
         if graph.is_replaceable() {
             drop_carry(graph);
             signs::fold(graph);
-            let _ = compare::fold(graph) || rules::fold(graph, Stage::Early);
+            let _ = compare::fold(graph) || rules::fold(graph, Stage::Early) || lds_shuffle::fold(graph);
             self.mapper.survey(graph);
         }
         known::annotate(graph, graph.root);

@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use wavefold_isa::{Inst, Op, Operand};
+use wavefold_isa::{Inst, Op, Operand, Target};
+use wavefold_mir::{FloatMode, Text};
 
 use crate::graph::{Graph, State};
 
@@ -11,7 +12,7 @@ const CONTEXT_SIZE: usize = 256;
 
 #[derive(Clone, Debug)]
 pub enum Event {
-    Folded(Fold),
+    Folded(Box<Fold>),
     Refused { name: &'static str, inst: Inst, reason: Refusal },
 }
 
@@ -19,6 +20,8 @@ pub enum Event {
 #[derive(Clone, Debug)]
 pub struct Fold {
     pub name: &'static str,
+    pub target: Target,
+    pub mode: FloatMode,
     pub before: Inst,
     /// The last of these has the result of `before`.
     pub after: Vec<Inst>,
@@ -27,6 +30,31 @@ pub struct Fold {
     pub context: Vec<Inst>,
     /// Registers that all these read, with their bits that are known to be zero.
     pub known_zero: Vec<(u32, u32)>,
+}
+
+impl fmt::Display for Fold {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let after: Vec<String> = self.after.iter().map(|inst| Text(inst).to_string()).collect();
+        write!(f, "{} => {}", Text(&self.before), after.join("; "))
+    }
+}
+
+impl Event {
+    pub fn into_fold(self) -> Option<Fold> {
+        match self {
+            Self::Folded(fold) => Some(*fold),
+            Self::Refused { .. } => None,
+        }
+    }
+}
+
+impl fmt::Display for Event {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Folded(fold) => write!(f, "{}: {fold}", fold.name),
+            Self::Refused { name, inst, reason } => write!(f, "no {name}: {}: {reason}", Text(inst)),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -92,7 +120,17 @@ impl Graph {
     pub fn record(&mut self, name: &'static str, earlier: &[Inst], last: &Inst) {
         if self.log.is_some() {
             let fold = self.describe(name, [earlier, &[*last]].concat());
-            self.log.get_or_insert_default().push(Event::Folded(fold));
+            self.log.get_or_insert_default().push(Event::Folded(Box::new(fold)));
+        }
+    }
+
+    /// A tuple of two has its parts as its sources.
+    fn spelled_out(&self, index: u32) -> Inst {
+        match self.inst(index) {
+            inst if inst.op == Op::p_tuple && inst.control == 2 => {
+                Inst::new(inst.op, &inst.defs, self.function.list(inst))
+            }
+            inst => *inst,
         }
     }
 
@@ -102,7 +140,7 @@ impl Graph {
         while let Some(&index) = cone.get(next) {
             next += 1;
             for register in
-                self.inst(index).srcs.into_iter().filter(|src| src.is_virtual()).flat_map(Operand::registers)
+                self.spelled_out(index).srcs.into_iter().filter(|src| src.is_virtual()).flat_map(Operand::registers)
             {
                 known_zero.push((register, self.function.known_zero[register as usize]));
                 let definition = self.values[register as usize].definition;
@@ -113,7 +151,16 @@ impl Graph {
                 }
             }
         }
-        let context = cone[1..].iter().map(|&index| *self.inst(index)).collect();
-        Fold { name, before: *self.root_inst(), after, demanded: self.demanded, context, known_zero }
+        let context = cone[1..].iter().map(|&index| self.spelled_out(index)).collect();
+        Fold {
+            name,
+            target: self.target,
+            mode: self.function.float_mode,
+            before: *self.root_inst(),
+            after,
+            demanded: self.demanded,
+            context,
+            known_zero,
+        }
     }
 }

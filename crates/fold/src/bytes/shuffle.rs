@@ -35,7 +35,7 @@ pub fn shuffled(graph: &mut Graph, bytes: Bytes) -> Drafted {
 
 /// A shift, mask, extraction or join with inline constants, or with a literal that a short encoding takes.
 fn without_selector(graph: &Graph, bytes: Bytes, first: Register, second: Option<Register>) -> Option<Inst> {
-    let bits = |bytes: i32| Operand::constant(8 * bytes as u32 % 32);
+    let bits = |bytes: i32| Operand::constant(8 * bytes.rem_euclid(4) as u32);
     let new = |op, sources: &[Operand]| Inst::new(op, &[], sources);
     let distance = |register: Register| {
         let moved = |(place, byte): (usize, Byte)| match byte {

@@ -66,7 +66,6 @@ pub const RULES: &[&[Rule]] = &[
         multiply_add: (v_add_u32 (v_mul_i32_i24 a b) c) => (v_mad_i32_i24 a b c);
         multiply_add: (v_add_u32 (v_mul_u32_u24 (u16 a) (u16 b)) c) => (v_mad_u32_u16 a b c);
         multiply_add: (v_add_u32 (v_mul_i32_i24 (i16 a) (i16 b)) c) => (v_mad_i32_i16 a b c);
-        multiply_add: (v_sub_u32 c (v_mul_i32_i24 a K)) => (v_mad_i32_i24 a [0 - K] c) if [[K + 0x7f_ffff] < 0xff_ffff];
         multiply_add: (v_pk_add_u16 (v_pk_mul_lo_u16 a b) c) => (v_pk_mad_u16 a b c);
         shift_add: (v_add_u32 (v_lshlrev_b32 b a) c) => (v_lshl_add_u32 a b c);
         shift_add: (v_add_u32 (v_lshlrev_b32 K (u16 a)) c) => (v_mad_u32_u24 a [1 << K] c) if [K < 24];

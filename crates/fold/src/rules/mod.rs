@@ -15,7 +15,7 @@ use wavefold_isa::{Flags, Op, Type};
 
 pub use lanes::across_lanes;
 pub use matcher::PACKED_FORMS;
-pub use term::{Needs, Range, Rule, Stage, Term, VARIABLES, names};
+pub use term::{NAMES, Needs, Range, Rule, Stage, Term, names};
 
 use crate::graph::{Graph, State, has_plain_result};
 use crate::log::Refusal;

@@ -1,5 +1,7 @@
 //! The language of rules. The matcher and the prover both read it.
 
+use std::fmt;
+
 use wavefold_isa::{Op, View};
 use wavefold_semantics::{Binary, Domain, Unary};
 
@@ -70,7 +72,37 @@ pub struct Rule {
     pub needs: Needs,
 }
 
-pub const VARIABLES: usize = 6;
+/// The variables, by number.
+pub const NAMES: [&str; 6] = ["a", "b", "c", "d", "K", "L"];
+pub const VARIABLES: usize = NAMES.len();
+
+impl fmt::Display for Term {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Variable(number) | Self::Constant(number) => f.write_str(NAMES[number]),
+            Self::Number(bits @ ..=64) => write!(f, "{bits}"),
+            Self::Number(bits) => write!(f, "{bits:#x}"),
+            Self::Apply(op, sources) => {
+                write!(f, "({op}")?;
+                sources.iter().try_for_each(|source| write!(f, " {source}"))?;
+                f.write_str(")")
+            }
+            Self::Negated(inner) => write!(f, "(- {inner})"),
+            Self::Clamped(inner) => write!(f, "(clamp {inner})"),
+            Self::Within(range, inner) => {
+                write!(f, "({}{} {inner})", if range.is_signed { 'i' } else { 'u' }, 8 * range.bytes)
+            }
+            Self::Compute(op, left, right) => write!(f, "[{left} {op:?} {right}]"),
+            Self::CountOnes(inner) => write!(f, "[ones {inner}]"),
+            Self::Viewed(view, inner) => {
+                write!(f, "({} {:?} {inner})", if view.modifiers.is_empty() { "zext" } else { "sext" }, view.select)
+            }
+            Self::Keeping(View::PLAIN, inner, old) => write!(f, "(keeping {inner} {old})"),
+            Self::Keeping(view, inner, old) => write!(f, "(into {:?} {inner} {old})", view.select),
+            Self::Lane(lane, inner) => write!(f, "(lane {lane} {inner})"),
+        }
+    }
+}
 
 impl Term {
     /// The opcode of an instruction.
@@ -80,6 +112,18 @@ impl Term {
             Self::Negated(inner) | Self::Clamped(inner) | Self::Keeping(_, inner, _) => inner.opcode(),
             _ => None,
         }
+    }
+
+    /// The term and all terms within it.
+    pub fn parts(&self) -> Vec<Term> {
+        let inner = match *self {
+            Self::Variable(_) | Self::Constant(_) | Self::Number(_) => Vec::new(),
+            Self::Apply(_, sources) => sources.to_vec(),
+            Self::Negated(inner) | Self::Clamped(inner) | Self::CountOnes(inner) => vec![*inner],
+            Self::Within(_, inner) | Self::Viewed(_, inner) | Self::Lane(_, inner) => vec![*inner],
+            Self::Compute(_, left, right) | Self::Keeping(_, left, right) => vec![*left, *right],
+        };
+        std::iter::once(*self).chain(inner.iter().flat_map(Self::parts)).collect()
     }
 
     /// The value of a term that is made of constants.

@@ -45,6 +45,9 @@ pub struct Arguments {
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZero<usize>>,
 
+    /// Say on standard error which folds were made, and why others that nearly fitted were not
+    #[arg(long, help_heading = "Debugging")]
+    explain: bool,
     /// Check the program after each stage
     #[arg(long, help_heading = "Debugging")]
     verify: bool,
@@ -150,12 +153,12 @@ impl Worker {
 
 pub fn run(arguments: Arguments) -> Result<Status> {
     let jobs = arguments.plan()?;
-    let Arguments { verify, print_after, time_passes, .. } = arguments;
+    let Arguments { explain, verify, print_after, time_passes, .. } = arguments;
     let options = Options {
         emit: arguments.emit.emit_and_extension().0,
         // A batch keeps its threads busy with whole files.
         threads: if jobs.len() == 1 { arguments.jobs } else { Some(NonZero::<usize>::MIN) },
-        debugging: Debugging { verify, print_after, time_stages: time_passes },
+        debugging: Debugging { explain, verify, print_after, time_stages: time_passes, record_folds: false },
         ..arguments.code.options()?
     };
     if let Some(folder) = &arguments.out_dir {

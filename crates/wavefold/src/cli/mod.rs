@@ -5,6 +5,7 @@ mod compile;
 mod completions;
 pub mod files;
 mod llc;
+mod prove;
 pub mod report;
 mod run;
 mod stats;
@@ -40,6 +41,7 @@ enum Command {
     Stats(stats::Arguments),
     Llc(llc::Arguments),
     Check(check::Arguments),
+    Prove(prove::Arguments),
     Completions(completions::Arguments),
 }
 
@@ -58,6 +60,7 @@ impl Command {
             Self::Llc(arguments) => llc::run(arguments),
             Self::Run(arguments) => run::run(arguments),
             Self::Check(arguments) => check::run(arguments),
+            Self::Prove(arguments) => prove::run(arguments),
             Self::Completions(arguments) => completions::run(arguments),
         }
     }
