@@ -19,7 +19,7 @@ use wavefold_ir::{self as ir, Diagnostic, Module, Result};
 use wavefold_isa::{Feature, Target};
 use wavefold_mir as mir;
 use wavefold_object::{Metadata, Object};
-//PENDING-select use wavefold_select::Selector;
+use wavefold_select::Selector;
 use wavefold_simplify::Simplifier;
 
 use crate::link::Linker;
@@ -89,7 +89,7 @@ impl Pipeline {
 #[derive(Default)]
 struct Worker {
     function: mir::Function,
-    //PENDING-select     selector: Selector,
+        selector: Selector,
         folder: Folder,
     allocator: Allocator,
     finisher: Finisher,
@@ -122,8 +122,8 @@ impl Worker {
         };
 
         function.clear();
-        //PENDING-select         let selection = wavefold_select::Options { fuse_multiply_add };
-        //PENDING-select         trace.time(Stage::Select, debugging, || self.selector.run(module, number, abi, target, selection, function))?;
+                let selection = wavefold_select::Options { fuse_multiply_add };
+                trace.time(Stage::Select, debugging, || self.selector.run(module, number, abi, target, selection, function))?;
         inspect(Stage::Select, function, trace)?;
 
                 if debugging.explain || debugging.record_folds {

@@ -1,0 +1,70 @@
+//! Finds the nodes that effects depend on, and drops the loop phis that never change.
+
+use wavefold_ir::graph::refill;
+
+use super::Analysis;
+use crate::graph::{Graph, Op, Ref};
+use crate::shape::Shape;
+
+fn has_effect(graph: &Graph, node: Ref) -> bool {
+    match graph[node].op {
+        Op::Store | Op::Atomic | Op::Fence | Op::Call => true,
+        Op::Load => graph.access(node).is_ordered(),
+        Op::Special => graph.specials[graph[node].imm as usize].has_effect,
+        _ => false,
+    }
+}
+
+/// A loop phi whose value comes round unchanged is its first source.
+#[inline]
+fn resolve(graph: &Graph, mut node: Ref) -> Ref {
+    while graph[node].op == Op::Phi && graph.args(node).len() == 2 && graph[node].args[1] == node {
+        node = graph[node].args[0];
+    }
+    node
+}
+
+impl Analysis {
+    /// The count of a node with an effect includes that effect.
+    pub(super) fn count_uses(&mut self, graph: &mut Graph) {
+        refill(&mut self.uses, graph.nodes.len(), 0);
+        for index in 0..graph.conditions.len() {
+            if graph.conditions[index] != Ref::NONE {
+                graph.conditions[index] = self.mark(graph, graph.conditions[index], Ref(0));
+            }
+        }
+        for index in 0..graph.results.len() {
+            graph.results[index] = self.mark(graph, graph.results[index], Ref(0));
+        }
+        self.work.clear();
+        // Arguments come before their users, but for what a loop phi gets from its latch: that is followed at once.
+        for swept in (0..graph.nodes.len() as u32).rev().map(Ref) {
+            self.uses[swept.index()] += u32::from(has_effect(graph, swept));
+            let mut next = self.is_live(swept).then_some(swept);
+            while let Some(node) = next {
+                for index in 0..graph.args(node).len() {
+                    let arg = graph.args(node)[index];
+                    if arg != Ref::NONE {
+                        graph.args_mut(node)[index] = self.mark(graph, arg, swept);
+                    }
+                }
+                next = self.work.pop();
+            }
+        }
+    }
+
+    #[inline]
+    fn mark(&mut self, graph: &Graph, node: Ref, swept: Ref) -> Ref {
+        let node = resolve(graph, node);
+        self.uses[node.index()] += 1;
+        if node > swept && self.uses[node.index()] == 1 {
+            self.work.push(node);
+        }
+        node
+    }
+
+    pub(super) fn order_nodes(&mut self, shape: &Shape, graph: &Graph) {
+        let live = graph.nodes.iter().zip(&self.uses).zip(0..).filter(|((_, uses), _)| **uses != 0);
+        self.order.group(shape.blocks.len(), live.map(|((node, _), index)| (node.block, Ref(index))));
+    }
+}

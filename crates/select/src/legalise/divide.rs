@@ -1,0 +1,248 @@
+//! Integer division. Each routine gives the quotient and the remainder; the one that is not used is dead code.
+
+use wavefold_ir::{IntPredicate, Op, Result};
+use wavefold_isa::Op::*;
+
+use super::Legaliser;
+use crate::graph::Binary::*;
+use crate::graph::Ref;
+
+/// Wider division would take hundreds of thousands of instructions.
+const WIDEST_DIVISION: u32 = 256;
+
+/// The least shift, from `least_shift` on, and the multiplier with which `x * multiplier >> shift` is `x / divisor`
+/// for every `x` up to `most`.
+fn reciprocal(divisor: u64, most: u64, least_shift: u32) -> (u128, u32) {
+    let (divisor, most) = (u128::from(divisor), u128::from(most));
+    let at = |shift: u32| {
+        let below = u128::MAX.checked_shr(128 - shift).unwrap_or(0);
+        let excess = divisor - 1 - below % divisor;
+        (excess * most <= below).then_some((below / divisor + 1, shift))
+    };
+    (least_shift..=128).find_map(at).expect("the excess and the dividend each fit in 64 bits")
+}
+
+impl Legaliser<'_> {
+    pub(super) fn divide(&mut self, op: Op, bits: u32, a: Ref, b: Ref) -> Result<Ref> {
+        if bits > WIDEST_DIVISION {
+            return Err(self.unsupported(format_args!("division of more than {WIDEST_DIVISION} bits")));
+        }
+        let is_signed = matches!(op, Op::SDiv | Op::SRem);
+        let (a, b, width) =
+            (self.extend(a, bits, is_signed), self.extend(b, bits, is_signed), bits.next_multiple_of(32));
+        let results = if is_signed { self.signed_divide(width, a, b) } else { self.unsigned_divide(width, a, b) };
+        Ok(self.resize(results[usize::from(matches!(op, Op::URem | Op::SRem))], width, bits, false))
+    }
+
+    fn signed_divide(&mut self, bits: u32, a: Ref, b: Ref) -> [Ref; 2] {
+        if let Some(divisor) = self.graph.constant_of(b).filter(|&divisor| divisor as i32 > 1)
+            && !self.graph.known(a).is_not_negative()
+        {
+            let quotient = self.signed_quotient(a, divisor);
+            return [quotient, self.remainder(a, b, quotient)];
+        }
+        let [(a, a_sign), (b, b_sign)] = [a, b].map(|value| {
+            let top = self.graph.binary_with(AShr, self.graph.part(value, bits / 32 - 1), 31);
+            let sign = self.graph.tuple(&vec![top; bits as usize / 32]);
+            let magnitude = self.negate_if(value, sign);
+            if bits == 32 && self.graph.constant_of(top).is_none() {
+                self.graph.assume(magnitude, 0, 1 << (self.graph.known(value).signed_bits - 1));
+            }
+            (magnitude, sign)
+        });
+        let [quotient, remainder] = self.unsigned_divide(bits, a, b);
+        let sign = self.arithmetic(Xor, a_sign, b_sign);
+        [self.negate_if(quotient, sign), self.negate_if(remainder, a_sign)]
+    }
+
+    /// Rounds towards zero, for a divisor of 2 or more.
+    fn signed_quotient(&mut self, a: Ref, divisor: u32) -> Ref {
+        if divisor.is_power_of_two() {
+            let sign = if divisor == 2 { a } else { self.graph.binary_with(AShr, a, 31) };
+            let bias = self.graph.binary_with(LShr, sign, 32 - divisor.ilog2());
+            let biased = self.graph.binary(Add, a, bias);
+            return self.graph.binary_with(AShr, biased, divisor.ilog2());
+        }
+        let (multiplier, shift) = reciprocal(divisor.into(), 1 << 31, 32);
+        let mut high = self.graph.binary_with(MulHighSigned, a, multiplier as u32);
+        if multiplier >= 1 << 31 {
+            high = self.graph.binary(Add, high, a);
+        }
+        let (floor, is_negative) =
+            (self.graph.binary_with(AShr, high, shift - 32), self.graph.binary_with(LShr, a, 31));
+        self.graph.binary(Add, floor, is_negative)
+    }
+
+    fn remainder(&mut self, a: Ref, b: Ref, quotient: Ref) -> Ref {
+        let product = self.arithmetic(Mul, quotient, b);
+        self.arithmetic(Sub, a, product)
+    }
+
+    fn unsigned_divide(&mut self, bits: u32, a: Ref, b: Ref) -> [Ref; 2] {
+        match bits {
+            32 => match self.graph.constant_of(b) {
+                Some(divisor @ 1..) => self.divide_by_constant(a, divisor),
+                _ => self.divide_dwords(a, b),
+            },
+            64 if self.graph.is_zero_extended(a) && self.graph.is_zero_extended(b) => {
+                let results = self.unsigned_divide(32, self.graph.part(a, 0), self.graph.part(b, 0));
+                results.map(|result| self.graph.widen(result, false))
+            }
+            64 => match self.graph.wide_constant_of(b) {
+                Some(divisor @ 1..) => self.divide_pair_by_constant(a, b, divisor),
+                _ => self.divide_pairs(a, b),
+            },
+            _ => self.long_divide(bits, a, b),
+        }
+    }
+
+    pub(super) fn divide_by_constant(&mut self, a: Ref, divisor: u32) -> [Ref; 2] {
+        if divisor.is_power_of_two() {
+            return [self.graph.binary_with(LShr, a, divisor.ilog2()), self.graph.binary_with(And, a, divisor - 1)];
+        }
+        let most = self.graph.known(a).most;
+        if most < divisor {
+            return [self.graph.constant(0), a];
+        }
+        let (narrow, narrow_shift) = reciprocal(divisor.into(), most.into(), 0);
+        let quotient = if narrow * u128::from(most) < 1 << 32 {
+            let product = self.graph.binary_with(Mul, a, narrow as u32);
+            self.graph.binary_with(LShr, product, narrow_shift)
+        } else {
+            self.quotient_by_high_product(32, a, divisor.into(), most.into())
+        };
+        let b = self.graph.constant(divisor);
+        let remainder = self.remainder(a, b, quotient);
+        self.graph.assume(quotient, 0, most / divisor);
+        self.graph.assume(remainder, 0, divisor - 1);
+        [quotient, remainder]
+    }
+
+    fn divide_pair_by_constant(&mut self, a: Ref, b: Ref, divisor: u64) -> [Ref; 2] {
+        if divisor.is_power_of_two() {
+            let mask = self.graph.wide_constant(divisor - 1);
+            return [self.shift_by(LShr, a, divisor.ilog2()), self.arithmetic(And, a, mask)];
+        }
+        let quotient = self.quotient_by_high_product(64, a, divisor, self.graph.wide_most(a));
+        if let Ok(divisor) = u32::try_from(divisor) {
+            let [a, b, low] = [a, b, quotient].map(|pair| self.resize(pair, 64, 32, false));
+            let remainder = self.remainder(a, b, low);
+            self.graph.assume(remainder, 0, divisor - 1);
+            return [quotient, self.graph.widen(remainder, false)];
+        }
+        [quotient, self.remainder(a, b, quotient)]
+    }
+
+    fn quotient_by_high_product(&mut self, bits: u32, a: Ref, divisor: u64, most: u64) -> Ref {
+        let (multiplier, shift) = reciprocal(divisor, most, bits);
+        let is_too_wide = multiplier >> bits != 0;
+        if is_too_wide && divisor.is_multiple_of(2) {
+            let even = divisor.trailing_zeros();
+            let a = self.shift_by(LShr, a, even);
+            return self.quotient_by_high_product(bits, a, divisor >> even, most >> even);
+        }
+        let multiplier = self.integer_constant(bits, multiplier as u64);
+        let high = self.multiply_high(a, multiplier);
+        if !is_too_wide {
+            return self.shift_by(LShr, high, shift - bits);
+        }
+        // The multiplier's top bit adds `a`; halve the sum without overflow.
+        let gap = self.arithmetic(Sub, a, high);
+        let half = self.shift_by(LShr, gap, 1);
+        let mean = self.arithmetic(Add, half, high);
+        self.shift_by(LShr, mean, shift - bits - 1)
+    }
+
+    fn multiply_high(&mut self, a: Ref, b: Ref) -> Ref {
+        if self.graph[a].dwords == 1 {
+            self.graph.binary(MulHighUnsigned, a, b)
+        } else {
+            self.graph.wide_mul_high(a, b)
+        }
+    }
+
+    fn divide_dwords(&mut self, a: Ref, b: Ref) -> [Ref; 2] {
+        let divisor = self.graph.pure(v_cvt_f32_u32, &[b]);
+        let inverse = self.graph.pure(v_rcp_iflag_f32, &[divisor]);
+        if self.graph.known(a).fits(16) && self.graph.known(b).fits(16) {
+            // (a + 0.5) / b is at least 2^-17 of itself away from an integer, far more than these operations err.
+            let (dividend, half) = (self.graph.pure(v_cvt_f32_u32, &[a]), self.float_constant(0.5));
+            let centred = self.graph.pure(v_add_f32, &[dividend, half]);
+            let scaled = self.graph.pure(v_mul_f32, &[centred, inverse]);
+            let quotient = self.graph.pure(v_cvt_u32_f32, &[scaled]);
+            let quotient = self.graph.scalarise(quotient);
+            self.graph.assume(quotient, 0, self.graph.known(a).most);
+            return [quotient, self.remainder(a, b, quotient)];
+        }
+        // Just under 2^32, so that the estimate of 2^32 / b is never too high.
+        let scale = self.graph.constant(0x4f7f_fffe);
+        let scaled = self.graph.pure(v_mul_f32, &[inverse, scale]);
+        let estimate = self.graph.pure(v_cvt_u32_f32, &[scaled]);
+        let estimate = self.graph.scalarise(estimate);
+        let results = self.divide_by_estimate(32, a, b, estimate, 1);
+        self.graph.assume(results[0], 0, self.graph.known(a).most);
+        self.graph.assume(results[1], 0, self.graph.known(a).most.min(self.graph.known(b).most));
+        results
+    }
+
+    fn divide_pairs(&mut self, a: Ref, b: Ref) -> [Ref; 2] {
+        let [low, high] = self.graph.halves(b).map(|half| self.graph.pure(v_cvt_f32_u32, &[half]));
+        let [up, minus_up, down] =
+            [2f32.powi(32), -(2f32.powi(32)), 2f32.powi(-32)].map(|scale| self.float_constant(scale));
+        let divisor = self.graph.pure(v_fma_f32, &[high, up, low]);
+        let inverse = self.graph.pure(v_rcp_f32, &[divisor]);
+        // Just under 2^64.
+        let scale = self.graph.constant(0x5f7f_fffc);
+        let scaled = self.graph.pure(v_mul_f32, &[inverse, scale]);
+        let top = self.graph.pure(v_mul_f32, &[scaled, down]);
+        let top = self.graph.pure(v_trunc_f32, &[top]);
+        let bottom = self.graph.pure(v_fma_f32, &[top, minus_up, scaled]);
+        let [low, high] = [bottom, top].map(|half| {
+            let dword = self.graph.pure(v_cvt_u32_f32, &[half]);
+            self.graph.scalarise(dword)
+        });
+        let estimate = self.graph.pair(low, high);
+        self.divide_by_estimate(64, a, b, estimate, 2)
+    }
+
+    /// Sharpens a low estimate of `2^bits / b` by Newton's method, until the quotient is short by at most 2.
+    fn divide_by_estimate(&mut self, bits: u32, a: Ref, b: Ref, mut inverse: Ref, rounds: u32) -> [Ref; 2] {
+        let (zero, one) = (self.integer_constant(bits, 0), self.integer_constant(bits, 1));
+        let negated = self.arithmetic(Sub, zero, b);
+        for _ in 0..rounds {
+            let error = self.arithmetic(Mul, negated, inverse);
+            let correction = self.multiply_high(inverse, error);
+            inverse = self.arithmetic(Add, inverse, correction);
+        }
+        let mut quotient = self.multiply_high(a, inverse);
+        let mut remainder = self.remainder(a, b, quotient);
+        for _ in 0..2 {
+            let is_short = self.compare(IntPredicate::Uge, bits, remainder, b);
+            let (more, less) = (self.arithmetic(Add, quotient, one), self.arithmetic(Sub, remainder, b));
+            quotient = self.graph.select(is_short, more, quotient);
+            remainder = match bits {
+                32 => self.graph.binary(UMin, less, remainder),
+                _ => self.graph.select(is_short, less, remainder),
+            };
+        }
+        [quotient, remainder]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::reciprocal;
+
+    #[test]
+    fn reciprocals_are_exact_at_the_edges() {
+        for divisor in (3..2000).chain([641, 6_700_417, 0x7fff_ffff, 0xffff_fffe]) {
+            for most in [255, 65_535, u64::from(u32::MAX)] {
+                let (multiplier, shift) = reciprocal(divisor, most, 0);
+                let last_multiple = most / divisor * divisor;
+                for x in [0, (divisor - 1).min(most), last_multiple.saturating_sub(1), last_multiple, most] {
+                    assert_eq!((u128::from(x) * multiplier) >> shift, u128::from(x / divisor), "{x} / {divisor}");
+                }
+            }
+        }
+    }
+}
