@@ -38,6 +38,7 @@ pub enum Fault {
     MissingWait {
         registers: Span,
         wait: String,
+        is_overtaken: bool,
     },
     /// Memory operations may be in flight at a barrier that needs them complete.
     BusyBarrier {
@@ -74,6 +75,7 @@ impl Fault {
         matches!(
             self,
             Self::Replay { is_distant: true, .. }
+                | Self::MissingWait { is_overtaken: true, .. }
                 | Self::UnfencedBarrier { .. }
                 | Self::Hazard(Hazard { is_advisory: true, .. })
         )
@@ -83,7 +85,7 @@ impl Fault {
 impl fmt::Display for Fault {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::MissingWait { registers, wait } => {
+            Self::MissingWait { registers, wait, .. } => {
                 write!(out, "missing wait: a load may not have written {registers} yet; it takes `{wait}`")
             }
             Self::BusyBarrier { wait } => {

@@ -129,7 +129,7 @@ impl Checker {
             counts.require(load.counter, load.count);
             report(
                 number,
-                Fault::MissingWait { registers: load.registers, wait: text(counts) },
+                Fault::MissingWait { registers: load.registers, wait: text(counts), is_overtaken: load.is_overtaken },
                 Some(load.producer as usize),
             );
         });

@@ -238,7 +238,7 @@ impl Visit<'_> {
             self.state.hazards(self.model, step, |hazard| cures.add(hazard));
         }
         if is_jump {
-            self.state.hazards_after_jump(|hazard| cures.add(hazard));
+            self.state.hazards_after_jump(self.model, |hazard| cures.add(hazard));
         }
         if cures != Cures::default() {
             self.guards[place].cures = cures;

@@ -86,6 +86,8 @@ pub struct Pending {
     pub counter: Counter,
     /// The counter value that proves it complete.
     pub count: u8,
+    /// More operations have followed it than the counter can hold, so the hardware must have stalled for it.
+    pub is_overtaken: bool,
     is_ordered: bool,
 }
 
@@ -98,7 +100,7 @@ impl Pending {
 impl Mark for Pending {
     fn absorb(&mut self, other: &Self) -> Option<bool> {
         self.is_same_place(other).then(|| {
-            let is_later = other.count < self.count;
+            let is_later = (other.count, other.is_overtaken) < (self.count, self.is_overtaken);
             if is_later {
                 *self = *other;
             }
@@ -148,12 +150,14 @@ impl Counters {
                 for earlier in
                     self.pending.iter_mut().filter(|earlier| earlier.counter == counter && earlier.is_ordered)
                 {
+                    earlier.is_overtaken = earlier.count == most;
                     earlier.count = most.min(earlier.count + 1);
                 }
             }
             let registers = step.results[0];
             if !registers.is_empty() {
-                let pending = Pending { registers, producer: number, counter, count: 0, is_ordered };
+                let pending =
+                    Pending { registers, producer: number, counter, count: 0, is_overtaken: false, is_ordered };
                 self.pending.retain(|earlier| !earlier.is_same_place(&pending));
                 self.pending.push(pending);
             }
@@ -173,7 +177,8 @@ fn lands_after(model: &Model, step: &Step, pending: &Pending) -> bool {
         Counter::Lds => Roles::LDS,
         _ => return false,
     };
-    pending.is_ordered
+    // The part of a flat load that goes to memory keeps its place, though its count does not.
+    (pending.is_ordered || pending.counter == Counter::VectorLoads)
         && step.roles.contains(stream)
         && is_ordered(model, step)
         && !step.roles.intersects(Roles::FLAT | Roles::KEEPS_OTHER_HALF)

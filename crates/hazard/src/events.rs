@@ -176,14 +176,18 @@ impl Meeting<'_> {
     pub(crate) fn across_exec_write(&self) -> u8 {
         let before = self.event;
         let Some(age_at_write) = before.age_at_exec_write else { return 0 };
-        let is_just_after = |after: &Event| {
-            after.span != before.span
-                && after.span.is_vector()
-                && self.step.reads(after.span)
-                && after.age <= 4
-                && (age_at_write + 1..=3).contains(&before.age.saturating_sub(after.age))
+        let is_just_after =
+            |after: &Event| after.age <= 4 && (age_at_write + 1..=3).contains(&before.age.saturating_sub(after.age));
+        let is_stale =
+            |source: Span| self.others.iter().any(|later| later.age < before.age && later.span.contains(source));
+        let mut from_before =
+            self.step.sources.into_iter().filter(|&source| source.overlaps(before.span) && !is_stale(source));
+        let has_partner = |one: Span| {
+            let others =
+                self.step.sources.map(|other| if other.is_vector() && other != one { other } else { Span::EMPTY });
+            self.others.iter().any(|after| is_just_after(after) && after.span.overlaps_any(&others))
         };
-        if self.others.iter().any(is_just_after) { 8 } else { 0 }
+        if from_before.any(has_partner) { 8 } else { 0 }
     }
 }
 

@@ -42,15 +42,23 @@ impl ScalarWrites {
     }
 
     #[inline]
-    pub(crate) fn hazards(&self, step: &Step, found: &mut impl FnMut(Hazard)) {
+    pub(crate) fn hazards(&self, model: &Model, step: &Step, found: &mut impl FnMut(Hazard)) {
         if self.by_scalar_unit | self.by_vector_unit != 0
             && step.roles.intersects(Roles::SCALAR_ALU | Roles::VECTOR_ALU)
         {
-            self.hazards_of_reading(bits(&step.sources), step.roles.contains(Roles::VECTOR_ALU), found);
+            self.hazards_of_reading(model, bits(&step.sources), step.roles.contains(Roles::VECTOR_ALU), found);
         }
     }
 
-    pub(crate) fn hazards_of_reading(&self, read: u128, is_vector: bool, found: &mut impl FnMut(Hazard)) {
+    pub(crate) fn hazards_of_reading(
+        &self,
+        model: &Model,
+        read: u128,
+        is_vector: bool,
+        found: &mut impl FnMut(Hazard),
+    ) {
+        // Compilers disagree on what else ends the risk on gfx11.
+        let is_advisory = !model.target().has(Feature::ScalarReadHazard);
         let from_vector = if is_vector { self.by_vector_unit } else { 0 };
         for (written, wait) in [
             (self.by_scalar_unit, AluWait::SCALAR_RESULTS),
@@ -65,7 +73,7 @@ impl ScalarWrites {
                     producer: None,
                     registers,
                     missing: 1,
-                    is_advisory: false,
+                    is_advisory,
                 });
             }
         }
@@ -80,8 +88,6 @@ impl ScalarWrites {
         let is_lasting = model.target().has(Feature::ScalarReadHazard);
         if is_vector && is_lasting {
             self.at_risk |= ((read | read >> 1) & EVEN) * 3;
-        } else if step.roles.intersects(Roles::CARRY_IN | Roles::SELECTS_BY_MASK | Roles::DIVIDE_FMAS) {
-            self.at_risk |= step.sources[2 + usize::from(step.roles.contains(Roles::DIVIDE_FMAS))].scalar_bits();
         }
         let written = bits(&step.results) & self.at_risk;
         if written & VCC != 0 {
@@ -91,6 +97,9 @@ impl ScalarWrites {
         *if is_vector { &mut self.by_vector_unit } else { &mut self.by_scalar_unit } |= written;
         if !is_lasting {
             self.at_risk &= !written;
+            if step.roles.intersects(Roles::CARRY_IN | Roles::SELECTS_BY_MASK | Roles::DIVIDE_FMAS) {
+                self.at_risk |= step.sources[2 + usize::from(step.roles.contains(Roles::DIVIDE_FMAS))].scalar_bits();
+            }
         }
     }
 

@@ -43,6 +43,10 @@ impl Span {
         (self.first < other.end) & (other.first < self.end)
     }
 
+    pub(crate) const fn contains(self, other: Self) -> bool {
+        self.first <= other.first && other.end <= self.end
+    }
+
     #[inline]
     pub fn overlaps_any(self, others: &[Self]) -> bool {
         others.iter().fold(false, |found, &other| found | self.overlaps(other))

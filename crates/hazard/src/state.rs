@@ -60,14 +60,14 @@ impl State {
     pub fn hazards(&self, model: &Model, step: &Step, mut found: impl FnMut(Hazard)) {
         self.events.hazards(model, step, &mut found);
         if model.tracks_scalar_writes {
-            self.scalar_writes.hazards(step, &mut found);
+            self.scalar_writes.hazards(model, step, &mut found);
         }
     }
 
     /// Tells `found` each hazard that any instruction at all could run into, if it followed a jump from here.
-    pub fn hazards_after_jump(&self, mut found: impl FnMut(Hazard)) {
+    pub fn hazards_after_jump(&self, model: &Model, mut found: impl FnMut(Hazard)) {
         self.events.hazards_after_jump(&mut found);
-        self.scalar_writes.hazards_of_reading(u128::MAX, true, &mut found);
+        self.scalar_writes.hazards_of_reading(model, u128::MAX, true, &mut found);
     }
 
     /// Takes `counts` as waited for, with no instruction of its own.

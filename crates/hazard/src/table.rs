@@ -90,7 +90,7 @@ pub struct Rule {
     /// The distance that a certain pair needs, where that can be less.
     pub(crate) exactly: Option<fn(&Meeting) -> u8>,
     pub cure: Cure,
-    /// It was found on hardware after LLVM 22, and the manuals lack it. The compiler avoids it and the checker warns.
+    /// The compiler avoids it, and the checker only warns: the manuals lack it, and LLVM 22 does not always avoid it.
     pub is_advisory: bool,
 }
 
@@ -258,6 +258,7 @@ pub static RULES: &[Rule] = {
         rule("sources from both sides of a write of EXEC", F::HalfWaveHazards,
             (any(&[R::TWO_HALVES]), VectorResult), (VECTOR, Reads), 8)
             .exactly(|meeting| meeting.across_exec_write())
+            .advisory()
             .cured_by(RESULTS_WRITTEN),
     ]
 };
