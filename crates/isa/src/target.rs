@@ -157,6 +157,15 @@ impl Target {
         Ok(self)
     }
 
+    /// Takes over the other's `xnack` and `sramecc` where its own are open. `None` if the two contradict each other.
+    pub fn with_settings_of(self, other: &Self) -> Option<Self> {
+        let merge = |ours, theirs| match (ours, theirs) {
+            (Setting::Any, setting) | (setting, Setting::Any) => Some(setting),
+            _ => (ours == theirs).then_some(ours),
+        };
+        Some(Self { xnack: merge(self.xnack, other.xnack)?, sramecc: merge(self.sramecc, other.sramecc)?, ..self })
+    }
+
     pub(crate) fn with(self, feature: Feature, on: bool) -> Self {
         Self { features: if on { self.features | feature.bit() } else { self.features & !feature.bit() }, ..self }
     }

@@ -28,6 +28,7 @@
 
 #![warn(missing_docs)]
 
+mod assembly;
 #[doc(hidden)]
 pub mod cli;
 mod compiler;
@@ -38,15 +39,11 @@ pub use wavefold_codegen::{Debugging, Stage, Trace};
 pub use wavefold_emulator as emulator;
 pub use wavefold_object::{CodeObject, KernelMetadata};
 
+pub use crate::assembly::{assemble, disassemble};
 pub use crate::compiler::{Compiler, Emit, Options, Output};
 pub use crate::error::{Error, Location};
 
 /// The missing waits, hazards and registers beyond the descriptor in any compiler's code object.
 pub fn check(code_object: &[u8]) -> Result<Vec<Finding>, Error> {
     wavefold_check::check(&CodeObject::parse(code_object).map_err(Error::new)?).map_err(Error::new)
-}
-
-/// The assembly text of a code object.
-pub fn disassemble(_code_object: &[u8]) -> Result<String, Error> {
-    Err(Error::new("no disassembler yet")) // PENDING: asm
 }

@@ -8,9 +8,21 @@ use crate::{Feature, Flags, control};
 
 impl<const READS: bool> Coder<'_, READS> {
     pub(super) fn image(&mut self) {
+        // A ray intersection has these bits set, and its text leaves them out.
+        let (implied, dmask) =
+            if self.inst.op.intersects_rays() { (Flags::UNORM | Flags::R128, 15) } else { (Flags::empty(), 0) };
+        self.inst.flags |= implied;
+        self.inst.control |= control::DMASK.with(0, dmask);
         if self.generation == Gfx12 {
-            return self.gfx12_image();
+            self.gfx12_image()
+        } else {
+            self.earlier_image()
         }
+        self.inst.flags -= implied;
+        self.inst.control &= !control::DMASK.with(0, dmask);
+    }
+
+    fn earlier_image(&mut self) {
         self.fixed_words = 2;
         let has_accumulators = self.target.has(Feature::Accumulators);
         let flags: &[_] = match self.generation {

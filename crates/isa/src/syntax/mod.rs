@@ -8,7 +8,7 @@ mod print;
 
 use arrayvec::ArrayVec;
 pub use modifier::{Home, Modifier, Style, modifiers};
-pub use print::{Printed, write};
+pub use print::{Printed, needs_half_names, write};
 
 use crate::Slot::{self, *};
 use crate::image::data_slot;

@@ -172,7 +172,7 @@ pub fn modifiers(target: &Target, op: Op, encoding: Encoding, modifiers: &mut Ar
     let mut list = List { target, op, modifiers };
     match target.format(op, encoding) {
         Format::Vop1 | Format::Vop2 | Format::Vopc if encoding == Encoding::Sdwa => list.sdwa(),
-        Format::Vop3 => list.long_vector(),
+        Format::Vop3 => list.long_vector(encoding),
         Format::Vop3p if op.unit() == Unit::Matrix && target.has(Feature::Accumulators) => list.matrix(),
         Format::Vop3p => list.packed(),
         Format::Vinterp => list.register_interpolation(),
@@ -239,7 +239,7 @@ impl List<'_> {
         self.add_if(self.target.has(Feature::Dpp8), Modifier::control("fi", control::FETCH_INACTIVE, Style::Decimal));
     }
 
-    fn long_vector(&mut self) {
+    fn long_vector(&mut self, encoding: Encoding) {
         let (info, generation) = (self.op.info(), self.target.generation());
         let op_sel = |bits| Modifier::new("op_sel", Home::OpSel, Style::Bits(bits));
         if info.has(Traits::LANE_FLAGS) && info.has(Traits::SWAPS) {
@@ -255,6 +255,7 @@ impl List<'_> {
             info.immediate == Immediate::TruthTable,
             Modifier::new("bitop3", Home::Imm(Field::new(0, 8)), Style::Table),
         );
+        let is_plain_comparison = encoding == Encoding::Long && !info.has(Traits::WRITES_EXEC);
         let has_halves = self.target.has(Feature::HalfRegisterNames)
             && Slot::ALL.into_iter().any(|slot| self.target.is_half(self.op, slot));
         if generation == Gfx12 && info.has(Traits::BYTE_SOURCE | Traits::BYTE_RESULT) {
@@ -262,7 +263,7 @@ impl List<'_> {
             self.add(Modifier::new("byte_sel", Home::Byte(slot), Style::Decimal));
         } else if (self.has(Options::OP_SEL) || has_halves) && !(has_halves && self.op == Op::v_cndmask_b16) {
             self.add(op_sel(match self.source_count() {
-                _ if info.has(Traits::LANE_FLAGS) || info.defs[0] == Type::Mask => &[0, 1],
+                _ if info.has(Traits::LANE_FLAGS) || info.defs[0] == Type::Mask && !is_plain_comparison => &[0, 1],
                 _ if info.has(Traits::BYTE_RESULT) => &[0, 1, 2, 3],
                 1 => &[0, 3],
                 2 => &[0, 1, 3],

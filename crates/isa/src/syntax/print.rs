@@ -12,13 +12,18 @@ use crate::{
 
 /// Appends an instruction's text. `symbol` is written in place of its literal or its branch distance.
 pub fn write(target: &Target, inst: &Inst, symbol: Option<&str>, out: &mut String) {
-    // A high half that this target's syntax has no `op_sel` for needs the names of halves.
-    let lacks_op_sel =
-        || !target.form(inst.op).has(Options::OP_SEL) || target.format(inst.op, inst.encoding).is_short_vector();
-    let is_high_half = |slot| inst[slot].view.select == Select::Word1 && target.is_half(inst.op, slot);
-    let needs_halves = target.has(Feature::True16) && Slot::ALL.into_iter().any(is_high_half) && lacks_op_sel();
-    let target = if needs_halves { target.with(Feature::HalfRegisterNames, true) } else { *target };
+    let target = if needs_half_names(target, inst) { target.with(Feature::HalfRegisterNames, true) } else { *target };
     Printer { target: &target, inst, symbol, out }.instruction();
+}
+
+/// Whether an instruction has a high half that the syntax has no `op_sel` for. It prints with `.l` and `.h` even where
+/// the target does not name halves.
+#[inline]
+pub fn needs_half_names(target: &Target, inst: &Inst) -> bool {
+    let is_high_half = |slot| inst[slot].view.select == Select::Word1 && target.is_half(inst.op, slot);
+    target.has(Feature::True16)
+        && Slot::ALL.into_iter().any(is_high_half)
+        && (!target.form(inst.op).has(Options::OP_SEL) || target.format(inst.op, inst.encoding).is_short_vector())
 }
 
 /// An instruction or a pair as text.
@@ -223,8 +228,9 @@ impl Printer<'_> {
 
     fn constant(&mut self, operand: Operand, ty: Type) -> &mut Self {
         let ty = ty.of_constant(operand.view.select);
-        let is_long_winded =
-            self.inst.op == Op::v_wmma_bf16_16x16x16_bf16 && self.target.generation() == Generation::Gfx11;
+        let is_long_winded = self.inst.op == Op::v_wmma_bf16_16x16x16_bf16
+            && self.target.generation() == Generation::Gfx11
+            && self.target.wave_size() == 32;
         let written = written_type(self.target, self.inst.op, ty);
         match (operand.inline_code(ty), operand.literal(ty), self.symbol) {
             (Some(code @ 128..=192), ..) => self.decimal(code - 128),

@@ -11,7 +11,7 @@ use std::fmt;
 
 use crate::{
     Class, Encoding, Feature, Flags, Format, Generation, Immediate, Info, Inst, Kind, Op, Operand, Slot, Target,
-    Traits, Type, View,
+    Traits, Type, Unit, View,
 };
 
 /// Why an instruction cannot be encoded.
@@ -243,6 +243,17 @@ impl<'a> Validator<'a> {
         }
         if self.info.srcs[0] == Type::Mask && !self.inst.srcs[0].is_none() {
             self.vcc(Slot::Src0)?;
+        }
+        if self.info.unit == Unit::Control
+            && self.format == Format::Sopk
+            && self.target.generation() >= Generation::Gfx11
+        {
+            let count = self.inst.srcs[0];
+            require_of(
+                Slot::Src0,
+                count.is_none() || count.value == Operand::NULL,
+                &"the register must be `null` on {}",
+            )?;
         }
         self.accumulator()
     }

@@ -165,10 +165,12 @@ impl Validator<'_> {
     pub(super) fn add_scalar_reads(&self, reads: &mut ScalarReads) {
         let implied = self.info.has(Traits::READS_M0).then_some(Operand::sgpr(Operand::M0, 1));
         let sources = Slot::SOURCES.into_iter().filter(|&slot| self.info.ty(slot) != Type::None);
-        for operand in sources.map(|slot| self.inst[slot]).chain(implied).filter(|operand| operand.is_scalar()) {
+        // An implied VCC counts as the whole pair, also in wave32.
+        let is_implied = |slot| self.info.ty(slot) == Type::Mask && self.target.needs_vcc(self.inst.op, self.encoding);
+        let read = |slot| if is_implied(slot) { Operand { dwords: 2, ..self.inst[slot] } } else { self.inst[slot] };
+        for operand in sources.map(read).chain(implied).filter(|operand| operand.is_scalar()) {
             let is_free = operand.kind == Kind::Sgpr && matches!(operand.value, Operand::NULL | Operand::LDS_DIRECT);
-            let is_implied_vcc = self.info.srcs[3] == Type::Mask && operand.value == Operand::VCC_LO;
-            let read = (operand.kind, operand.value, if is_implied_vcc { 0 } else { operand.dwords });
+            let read = (operand.kind, operand.value, operand.dwords);
             if !is_free && !reads.contains(&read) {
                 reads.push(read);
             }
@@ -239,7 +241,11 @@ impl Validator<'_> {
             modifiers -= Modifiers::PRESERVE;
         }
         let mut allowed = self.target.source_modifiers(self.inst.op, self.encoding, slot);
-        allowed.set(Modifiers::LOW_FROM_HIGH, has_op_sel);
+        let is_dot_factor = self.format == Format::Vop3
+            && self.info.ty(slot).is_packed()
+            && self.info.defs[0].is_16_bit()
+            && self.target.has(Feature::True16);
+        allowed.set(Modifiers::LOW_FROM_HIGH, has_op_sel && !is_dot_factor);
         allowed.set(
             Modifiers::HIGH_FROM_LOW,
             has_op_sel && self.format == Format::Vop3p && self.info.ty(slot) != Type::Mixed,

@@ -1,8 +1,10 @@
 //! The command line. Each subcommand has a file with its `Arguments` and a `run` function.
 
+mod asm;
 mod check;
 mod compile;
 mod completions;
+mod disasm;
 pub mod files;
 mod llc;
 mod prove;
@@ -38,6 +40,8 @@ struct Arguments {
 enum Command {
     Compile(compile::Arguments),
     Run(run::Arguments),
+    Asm(asm::Arguments),
+    Disasm(disasm::Arguments),
     Stats(stats::Arguments),
     Llc(llc::Arguments),
     Check(check::Arguments),
@@ -56,6 +60,8 @@ impl Command {
     fn run(self) -> anyhow::Result<Status> {
         match self {
             Self::Compile(arguments) => compile::run(arguments),
+            Self::Asm(arguments) => asm::run(arguments),
+            Self::Disasm(arguments) => disasm::run(arguments),
             Self::Stats(arguments) => stats::run(arguments),
             Self::Llc(arguments) => llc::run(arguments),
             Self::Run(arguments) => run::run(arguments),

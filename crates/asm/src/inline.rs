@@ -1,0 +1,42 @@
+//! Inline assembly: text with `$0`, `$1` and so on for its operands.
+
+use wavefold_isa::{Inst, Operand, Target};
+
+use crate::assembler::{Assembler, Options};
+use crate::error::Error;
+
+/// The instructions that a template stands for. The operands can be virtual registers, physical ones or constants.
+///
+/// Macros, repetition and conditions work; labels, symbols and data do not. Each instruction is valid in the encoding
+/// that it names, as far as virtual registers can show.
+pub fn parse_inline(target: &Target, template: &str, operands: &[Operand]) -> Result<Vec<Inst>, Error> {
+    let options = Options { path: "<inline assembly>", ..Options::new(*target) };
+    let mut assembler = Assembler::new(&substitute(target, template, operands), &options);
+    assembler.inline = Some(Vec::new());
+    assembler.read();
+    assembler.errors.into_iter().next().map_or(Ok(assembler.inline.unwrap_or_default()), Err)
+}
+
+/// A `$` that names no operand stays, for the parser to refuse.
+fn substitute(target: &Target, template: &str, operands: &[Operand]) -> String {
+    let (mut text, mut rest) = (String::new(), template);
+    while let Some((before, after)) = rest.split_once('$') {
+        let digits = after.find(|character: char| !character.is_ascii_digit()).unwrap_or(after.len());
+        let (reference, following) =
+            after.strip_prefix('{').and_then(|inner| inner.split_once('}')).unwrap_or(after.split_at(digits));
+        let (number, style) = reference.split_once(':').unwrap_or((reference, ""));
+        let operand = number.parse().ok().and_then(|number: usize| operands.get(number));
+        text += before;
+        let (replacement, following) = match (operand, style) {
+            (Some(operand), "n") if operand.is_constant() => {
+                ((operand.value as i32).wrapping_neg().to_string(), following)
+            }
+            (Some(operand), "c") if operand.is_constant() => ((operand.value as i32).to_string(), following),
+            (Some(operand), "" | "r") => (operand.text(target), following),
+            _ => ("$".into(), after.strip_prefix('$').unwrap_or(after)),
+        };
+        text += &replacement;
+        rest = following;
+    }
+    text + rest
+}

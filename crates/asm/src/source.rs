@@ -1,0 +1,192 @@
+//! The lines that are being read: a stack of files and expansions.
+
+use std::borrow::Cow;
+use std::rc::Rc;
+
+use crate::cursor::Cursor;
+use crate::error::{Details, Error, Fault, Result, ensure};
+
+/// How deeply files, macros and repetitions can nest.
+const MAX_DEPTH: usize = 64;
+/// The most text that `.include`, macros and repetitions can add.
+pub const MAX_EXPANDED_BYTES: usize = 64 << 20;
+/// What an expansion costs at least, so that short ones cannot take long either.
+const EXPANSION_BYTES: usize = 32;
+
+/// A file, or a part of one that is expanded.
+pub struct Text {
+    pub path: Rc<str>,
+    pub content: String,
+    /// The number of the first line within the file.
+    pub first_line: usize,
+    /// The line that used the macro that this is the body of.
+    pub user: Option<Line>,
+}
+
+#[derive(Clone)]
+pub struct Line {
+    pub text: Rc<Text>,
+    range: std::ops::Range<usize>,
+    pub number: usize,
+}
+
+impl Line {
+    pub fn as_str(&self) -> &str {
+        &self.text.content[self.range.clone()]
+    }
+
+    pub fn error(&self, fault: Fault) -> Error {
+        let Details { at, message, help } = *fault.0;
+        let text = self.as_str().trim_end().to_owned();
+        let users = std::iter::successors(self.text.user.as_ref(), |line| line.text.user.as_ref());
+        let note = users.last().map(|user| format!("in the macro that is used at {}:{}", user.text.path, user.number));
+        Error {
+            path: self.text.path.to_string(),
+            line: self.number,
+            offset: text.floor_char_boundary(at),
+            text,
+            message,
+            note,
+            help,
+        }
+    }
+}
+
+struct Frame {
+    text: Rc<Text>,
+    position: usize,
+    line: usize,
+    /// How often the text is still to be read again.
+    repeats: usize,
+}
+
+#[derive(Default)]
+pub struct Source {
+    frames: Vec<Frame>,
+    expanded_bytes: usize,
+    is_in_comment: bool,
+}
+
+impl Source {
+    pub fn new(path: &str, content: &str) -> Self {
+        let content = content.trim_start_matches('\u{feff}').into();
+        let text = Rc::new(Text { path: path.into(), content, first_line: 1, user: None });
+        Self { frames: vec![Frame { text, position: 0, line: 1, repeats: 0 }], ..Self::default() }
+    }
+
+    /// Reads `text` so many times before going on. Past a limit, all reading ends.
+    pub fn push(&mut self, text: Text, times: usize, at: usize) -> Result<()> {
+        let bytes = text.content.len().saturating_mul(times).saturating_add(EXPANSION_BYTES);
+        self.expanded_bytes = self.expanded_bytes.saturating_add(bytes);
+        let (is_shallow, is_small) = (self.frames.len() < MAX_DEPTH, self.expanded_bytes <= MAX_EXPANDED_BYTES);
+        if !is_shallow || !is_small {
+            self.stop();
+        }
+        ensure!(is_shallow, at, "files, macros and repetitions nest more than {MAX_DEPTH} deep");
+        ensure!(is_small, at, "files, macros and repetitions add more than {} MiB of text", MAX_EXPANDED_BYTES >> 20);
+        if times > 0 && !text.content.is_empty() {
+            self.frames.push(Frame { line: text.first_line, text: Rc::new(text), position: 0, repeats: times - 1 });
+        }
+        Ok(())
+    }
+
+    pub fn stop(&mut self) {
+        self.frames.clear();
+    }
+
+    pub fn depth(&self) -> usize {
+        self.frames.len()
+    }
+
+    /// Leaves the innermost macro. It says whether there was one.
+    pub fn leave_macro(&mut self, user: &Line) -> bool {
+        let is_inside = |frame: &Frame| {
+            frame.text.user.as_ref().is_some_and(|line| line.range == user.range && Rc::ptr_eq(&line.text, &user.text))
+        };
+        self.frames.iter().position(is_inside).map(|depth| self.frames.truncate(depth)).is_some()
+    }
+
+    /// The next line of the innermost text, if it has one.
+    #[inline]
+    pub fn next_in_text(&mut self) -> Option<Line> {
+        let frame = self.frames.last_mut()?;
+        let rest = frame.text.content.as_bytes().get(frame.position..).filter(|rest| !rest.is_empty())?;
+        let range = frame.position..frame.position + memchr::memchr(b'\n', rest).unwrap_or(rest.len());
+        (frame.position, frame.line) = (range.end + 1, frame.line + 1);
+        Some(Line { text: frame.text.clone(), range, number: frame.line - 1 })
+    }
+
+    #[inline]
+    pub fn next_line(&mut self) -> Option<Line> {
+        loop {
+            if let Some(line) = self.next_in_text() {
+                return Some(line);
+            }
+            match self.frames.last_mut()? {
+                frame if frame.repeats > 0 => {
+                    (frame.position, frame.line, frame.repeats) = (0, frame.text.first_line, frame.repeats - 1)
+                }
+                _ => drop(self.frames.pop()),
+            }
+        }
+    }
+
+    /// Whether a `/*` has not been closed.
+    pub fn is_in_comment(&self) -> bool {
+        self.is_in_comment
+    }
+
+    /// A line with blanks in place of its `/* */` comments.
+    #[inline]
+    pub fn without_block_comments<'a>(&mut self, line: &'a str) -> Cow<'a, str> {
+        if !self.is_in_comment && memchr::memchr(b'*', line.as_bytes()).is_none() {
+            return line.into();
+        }
+        let (mut kept, mut rest) = (String::new(), line);
+        while let Some(first) = rest.chars().next() {
+            let (length, is_comment) = if self.is_in_comment {
+                let end = rest.find("*/");
+                self.is_in_comment = end.is_none();
+                (end.map_or(rest.len(), |end| end + 2), true)
+            } else if rest.starts_with("/*") {
+                self.is_in_comment = true;
+                (2, true)
+            } else if first == ';' || rest.starts_with("//") || first == '#' && kept.trim().is_empty() {
+                (rest.len(), false)
+            } else if first == '"' {
+                let mut cursor = Cursor::new(rest);
+                (cursor.string().map_or(rest.len(), |_| rest.len() - cursor.rest().len()), false)
+            } else {
+                (first.len_utf8(), false)
+            };
+            if is_comment {
+                kept.extend(std::iter::repeat_n(' ', length))
+            } else {
+                kept.push_str(&rest[..length])
+            }
+            rest = &rest[length..];
+        }
+        kept.into()
+    }
+
+    /// The lines up to the directive that closes the block that `line` opens, without their block comments.
+    pub fn body(&mut self, line: &Line, openers: &[&str], closers: &[&str]) -> Result<Text> {
+        let (mut content, mut depth) = (String::new(), 1);
+        while let Some(inner) = self.next_in_text() {
+            let text = self.without_block_comments(inner.as_str());
+            let word = Cursor::new(&text).word().unwrap_or_default();
+            let is_among = |names: &[&str]| i32::from(names.iter().any(|name| name.eq_ignore_ascii_case(word)));
+            depth += is_among(openers) - is_among(closers);
+            if depth == 0 {
+                return Ok(Text {
+                    path: line.text.path.clone(),
+                    content,
+                    first_line: line.number + 1,
+                    user: line.text.user.clone(),
+                });
+            }
+            content.extend([&text, "\n"]);
+        }
+        Err(Fault::new(Cursor::new(line.as_str()).position(), format!("this block has no `{}`", closers[0])))
+    }
+}
