@@ -3,7 +3,7 @@
 use std::fmt;
 
 /// A byte offset into the input text.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Position(pub u32);
 
 impl Position {

@@ -1,6 +1,7 @@
 //! Functions: their signatures and bodies.
 
 use std::ops::{Index, IndexMut, Range};
+use std::sync::Arc;
 
 use crate::{BlockId, Inst, Op, Position, Type, Value};
 
@@ -59,9 +60,10 @@ pub struct Function {
     pub params: Vec<Param>,
     pub result: Type,
     /// Keyword attributes (`noinline`) and string attributes, each with its value or an empty string.
-    pub attributes: Vec<(String, String)>,
+    /// Most functions of a module have the same ones.
+    pub attributes: Arc<[(String, String)]>,
     /// Attachments that hold a flat list, such as `reqd_work_group_size` and `kernel_arg_type`; numbers in decimal.
-    pub metadata: Vec<(String, Vec<String>)>,
+    pub metadata: Vec<(String, Arc<[String]>)>,
     pub insts: Vec<Inst>,
     /// One for each of `insts`.
     pub positions: Vec<Position>,
@@ -80,7 +82,7 @@ impl Function {
             linkage: Linkage::External,
             params: Vec::new(),
             result: Type::VOID,
-            attributes: Vec::new(),
+            attributes: Arc::default(),
             metadata: Vec::new(),
             insts: Vec::new(),
             positions: Vec::new(),

@@ -86,7 +86,7 @@ impl Builder {
     }
 
     /// Adds a value that is in no block.
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, inst: Inst) -> Result<Value> {
         if inst.ty.kind == Kind::Aggregate {
             self.flatten(inst.ty)?;
@@ -95,7 +95,7 @@ impl Builder {
     }
 
     /// Adds an instruction to the open block; a terminator closes it.
-    #[inline]
+    #[inline(always)]
     pub fn emit(&mut self, inst: Inst) -> Result<Value> {
         let value = self.add(inst)?;
         if !self.in_constant {

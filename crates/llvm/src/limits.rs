@@ -12,3 +12,5 @@ pub const TYPE_BYTES: u64 = u32::MAX as u64;
 pub const VALUE_LEAVES: u64 = 1024;
 /// The initialisers of a module together, each up to its last byte that is not zero.
 pub const DATA_BYTES: u64 = 256 << 20;
+/// Of one function.
+pub const ATTRIBUTES: usize = 1024;

@@ -17,7 +17,7 @@ mod values;
 use rustc_hash::FxHashMap;
 use wavefold_ir::{Function, Global, Kind, Linkage, Param, Result, Type, Value};
 
-use crate::builder::{Argument, Builder, check_triple};
+use crate::builder::{Argument, Builder, SymbolId, check_triple};
 use cursor::Cursor;
 
 pub(crate) fn read(input: &[u8], builder: &mut Builder) -> Result<()> {
@@ -27,6 +27,7 @@ pub(crate) fn read(input: &[u8], builder: &mut Builder) -> Result<()> {
         locals: locals::Locals::new(input.len()),
         named_types: FxHashMap::default(),
         deferred: metadata::Deferred::default(),
+        last_symbol: None,
         depth: 0,
         values: Vec::new(),
         arguments: Vec::new(),
@@ -43,6 +44,7 @@ struct Parser<'a, 'b> {
     locals: locals::Locals<'a>,
     named_types: FxHashMap<&'a [u8], types::NamedType>,
     deferred: metadata::Deferred<'a>,
+    last_symbol: Option<(&'a [u8], SymbolId)>,
     depth: u32,
     /// A stack of the operand lists that are being read.
     values: Vec<Value>,

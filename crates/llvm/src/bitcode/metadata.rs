@@ -148,7 +148,7 @@ impl<'a> Reader<'a> {
                         inst.flags |= Builder::attachment_flag(&name, inst.op);
                     }
                     (None, _) if !is_on_instruction && let Some(items) = self.flat_node(node, builder)? => {
-                        builder.function.metadata.push((builder.text(&name)?, items));
+                        builder.function.metadata.push((builder.text(&name)?, items.into()));
                     }
                     (None, _) => {}
                 }

@@ -228,11 +228,13 @@ impl<'a> Reader<'a> {
             signature.params.iter().map(|&ty| builder.sized(self.ty(ty)?).map(Param::new)).collect::<Result<_>>()?;
         let (result, is_kernel) = (self.ty(signature.result)?, is_kernel(convention, builder)?);
         let mut header = Function { params, result, is_kernel, ..Function::default() };
+        let mut named = Vec::new();
         for group in self.attributes.list(attributes)? {
             if group.part == WHOLE_FUNCTION {
-                group.named.iter().for_each(|(key, value)| {
-                    Builder::add_attribute(&mut header.attributes, key.clone(), value.clone())
-                });
+                group
+                    .named
+                    .iter()
+                    .for_each(|(key, value)| Builder::add_attribute(&mut named, key.clone(), value.clone()));
             } else if let Some(param) = header.params.get_mut(group.part.wrapping_sub(1) as usize) {
                 param.attributes = group.flags;
                 param.align = group.align.map(|bytes| builder.alignment(bytes)).transpose()?;
@@ -243,7 +245,7 @@ impl<'a> Reader<'a> {
                     .map(|ty| (builder.size_of(ty), builder.align_of(ty)));
             }
         }
-        Ok(header)
+        Ok(Function { attributes: named.into(), ..header })
     }
 
     fn define_variable(&mut self, symbol: SymbolId, global: &GlobalEntry, builder: &mut Builder) -> Result<()> {

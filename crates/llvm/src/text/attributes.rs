@@ -31,7 +31,7 @@ impl Parser<'_, '_> {
         Ok(is_kernel)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn parameter_attributes(&mut self) -> Result<Attributes> {
         let mut found = Attributes::default();
         while matches!(self.cursor.peek(), b'a'..=b'z' | b'"') && self.parameter_attribute(&mut found)? {}
@@ -130,7 +130,8 @@ impl Parser<'_, '_> {
     }
 
     /// Reads all that stands between a function's parameters and its body, or the end of its declaration.
-    pub(super) fn function_attributes(&mut self, mut header: Option<&mut Function>, has_body: bool) -> Result<()> {
+    pub(super) fn function_attributes(&mut self, header: Option<&mut Function>, has_body: bool) -> Result<()> {
+        let mut list = Vec::new();
         loop {
             match (self.cursor.peek(), self.cursor.peek_word()) {
                 (b'#', _) => {
@@ -141,9 +142,7 @@ impl Parser<'_, '_> {
                     }
                 }
                 (b'!', _) if has_body => self.function_attachment()?,
-                (_, b"define" | b"declare" | b"attributes" | b"target" | b"source_filename" | b"module") => {
-                    return Ok(());
-                }
+                (_, b"define" | b"declare" | b"attributes" | b"target" | b"source_filename" | b"module") => break,
                 (_, b"unnamed_addr" | b"local_unnamed_addr" | b"addrspace" | b"comdat" | b"section" | b"partition") => {
                     let takes_string = matches!(self.cursor.word(), b"section" | b"partition");
                     if takes_string || self.cursor.peek() == b'(' {
@@ -153,10 +152,14 @@ impl Parser<'_, '_> {
                 (_, word @ (b"gc" | b"prefix" | b"prologue" | b"personality")) => {
                     return Err(self.cursor.unsupported("", word));
                 }
-                (b'a'..=b'z' | b'"', _) => self.attribute(header.as_mut().map(|header| &mut header.attributes))?,
-                _ => return Ok(()),
+                (b'a'..=b'z' | b'"', _) => self.attribute(header.is_some().then_some(&mut list))?,
+                _ => break,
             }
         }
+        if let Some(header) = header.filter(|_| !list.is_empty()) {
+            header.attributes = list.into();
+        }
+        Ok(())
     }
 
     /// Steps over the attributes and operand bundles after a call's arguments.

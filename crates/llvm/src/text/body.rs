@@ -3,7 +3,8 @@
 use wavefold_ir::{Function, InlineAsm, Inst, Op, ParamAttributes, Result, Type, Value};
 
 use super::Parser;
-use super::cursor::Name;
+use super::cursor::{Name, keyword};
+use super::instructions::operation;
 use crate::builder::{Argument, Callee};
 
 /// A low guess at the length of an instruction's line, for reserving memory.
@@ -70,26 +71,30 @@ impl<'a> Parser<'a, '_> {
     /// Gives nothing for a call that is dropped.
     #[inline]
     fn instruction(&mut self) -> Result<Option<Value>> {
-        let start = self.cursor;
-        let word = self.cursor.word();
-        let value = match word {
-            b"tail" | b"musttail" | b"notail" => return self.cursor.expect_word("call").and_then(|()| self.call()),
-            b"call" => return self.call(),
-            b"load" => self.load(),
-            b"store" => self.store(),
-            b"br" => self.branch(),
-            b"phi" => self.phi(),
-            b"switch" => self.switch(),
-            b"ret" => self.ret(),
-            b"unreachable" => self.builder.emit(Inst::new(Op::Unreachable, Type::VOID, [0; 3])),
-            b"alloca" => self.alloca(),
-            b"atomicrmw" => self.atomic_update(),
-            b"cmpxchg" => self.compare_exchange(),
-            b"fence" => self.fence(),
-            _ => self.pure_operation(word)?.ok_or_else(|| match self.cursor.peek() {
-                _ if word.is_empty() => start.expected("an instruction"),
-                b':' => start.error("the block before this one does not end in a branch or a return"),
-                _ => start.unsupported("the instruction ", word),
+        if keyword!(self.cursor, { b"tail" | b"musttail" | b"notail" => (), }).is_some() {
+            self.cursor.expect_word("call")?;
+            return self.call();
+        }
+        let value = match operation(&mut self.cursor) {
+            Some(Op::Call) => return self.call(),
+            Some(Op::Load) => self.load(),
+            Some(Op::Store) => self.store(),
+            Some(Op::Branch) => self.branch(),
+            Some(Op::Phi) => self.phi(),
+            Some(Op::Switch) => self.switch(),
+            Some(Op::Return) => self.ret(),
+            Some(Op::Unreachable) => self.builder.emit(Inst::new(Op::Unreachable, Type::VOID, [0; 3])),
+            Some(Op::Alloca) => self.alloca(),
+            Some(Op::AtomicRmw) => self.atomic_update(),
+            Some(Op::CmpXchg) => self.compare_exchange(),
+            Some(Op::Fence) => self.fence(),
+            Some(op) => self.pure_operation(op),
+            None => Err(match self.cursor.peek_word() {
+                [] => self.cursor.expected("an instruction"),
+                word if self.cursor.peek_at(word.len()) == b':' => {
+                    self.cursor.error("the block before this one does not end in a branch or a return")
+                }
+                word => self.cursor.unsupported("the instruction ", word),
             }),
         };
         value.map(Some)
@@ -153,7 +158,7 @@ impl<'a> Parser<'a, '_> {
 
     fn call(&mut self) -> Result<Option<Value>> {
         let flags = self.flags(Op::Call)?;
-        if self.cursor.peek_digits(1).is_none() {
+        if !matches!(self.cursor.rest(), [b'i', b'0'..=b'9', ..] | [b'<', ..]) {
             self.calling_convention()?;
             self.parameter_attributes()?;
             self.address_space()?;

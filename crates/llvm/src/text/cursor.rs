@@ -9,7 +9,8 @@ use wavefold_ir::{Diagnostic, Position, Result};
 #[derive(Clone, Copy)]
 pub(super) struct Cursor<'a> {
     text: &'a [u8],
-    at: usize,
+    /// The end of `text` that is yet to be read.
+    rest: &'a [u8],
 }
 
 /// Of a local value or a block.
@@ -29,14 +30,120 @@ impl Display for Name<'_> {
     }
 }
 
-static IS_WORD_BYTE: [bool; 256] = {
-    let (mut table, mut byte) = ([false; 256], 0u8);
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Class {
+    Word,
+    /// A blank, or the start of a comment.
+    Gap,
+    Other,
+}
+
+static CLASSES: [Class; 256] = {
+    let (mut table, mut byte) = ([Class::Other; 256], 0u8);
     while byte < 128 {
-        table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$' | b'-');
+        if byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$' | b'-') {
+            table[byte as usize] = Class::Word;
+        } else if matches!(byte, b' ' | b'\t' | b'\r' | b'\n' | b';' | b'/') {
+            table[byte as usize] = Class::Gap;
+        }
         byte += 1;
     }
     table
 };
+
+#[inline(always)]
+fn starts_with(class: Class, text: &[u8]) -> bool {
+    text.first().is_some_and(|&byte| CLASSES[byte as usize] == class)
+}
+
+/// Steps to the next token. Most have one space before them, or none.
+#[inline(always)]
+fn to_token(text: &[u8]) -> &[u8] {
+    match text {
+        [b' ', next, ..] if CLASSES[*next as usize] != Class::Gap => &text[1..],
+        [next, _, ..] if CLASSES[*next as usize] != Class::Gap => text,
+        _ => skip_blanks(text),
+    }
+}
+
+#[inline(never)]
+fn skip_blanks(mut text: &[u8]) -> &[u8] {
+    loop {
+        text = match text {
+            [b'\n', b' ', b' ', rest @ ..] if !starts_with(Class::Gap, rest) => return rest,
+            [b' ', ..] if let Some(rest) = text.strip_prefix(b"        ") => rest,
+            [b' ' | b'\n' | b'\t' | b'\r', rest @ ..] => rest,
+            [b';', ..] => &text[memchr::memchr2(b'\n', b'\r', text).unwrap_or(text.len())..],
+            [b'/', b'*', rest @ ..] if let Some(len) = memchr::memmem::find(rest, b"*/") => &rest[len + 2..],
+            _ => return text,
+        };
+    }
+}
+
+/// 1 in each byte.
+const EACH: u64 = u64::MAX / 255;
+
+/// The first eight bytes, lowest first, with zeros past the end. Looking at them together spares a branch for each.
+#[inline(always)]
+fn head(text: &[u8]) -> u64 {
+    #[cold]
+    fn padded(text: &[u8]) -> u64 {
+        text.iter().rfold(0, |bytes, &byte| bytes << 8 | u64::from(byte))
+    }
+    text.first_chunk().map_or_else(|| padded(text), |&bytes| u64::from_le_bytes(bytes))
+}
+
+/// Sets the top bit of each byte that is in the range; the bytes must be below 128.
+#[inline(always)]
+fn within(bytes: u64, first: u8, last: u8) -> u64 {
+    (bytes + u64::from(0x80 - first) * EACH) & !(bytes + u64::from(0x7f - last) * EACH)
+}
+
+/// How many of the bytes, from the lowest on, are ASCII and get their top bit set by `test`.
+#[inline(always)]
+fn run_len(bytes: u64, test: impl Fn(u64) -> u64) -> usize {
+    ((!test(bytes & (0x7f * EACH)) | bytes) & (0x80 * EACH)).trailing_zeros() as usize / 8
+}
+
+/// The number of word bytes that `text` starts with.
+#[inline(always)]
+fn word_len(text: &[u8]) -> usize {
+    let mut len = 0;
+    loop {
+        let run = run_len(head(&text[len..]), |bytes| {
+            let marks = within(bytes, b'-', b'.') | within(bytes, b'_', b'_') | within(bytes, b'$', b'$');
+            within(bytes | (0x20 * EACH), b'a', b'z') | within(bytes, b'0', b'9') | marks
+        });
+        len += run;
+        if run < 8 {
+            return len;
+        }
+    }
+}
+
+/// The value of the digits that `text` starts with, and how many there are.
+#[inline(always)]
+fn leading_number(text: &[u8]) -> (u64, usize) {
+    let (mut value, mut len) = (0u64, 0);
+    while let Some(digit @ 0..10) = text.get(len).map(|&byte| u64::from(byte).wrapping_sub(b'0'.into())) {
+        (value, len) = (value.wrapping_mul(10).wrapping_add(digit), len + 1);
+    }
+    (value, len)
+}
+
+/// If the cursor stands on one of the keywords, takes it and gives what it maps to. This compiles to a jump on the
+/// first byte and a few comparisons of whole words, where `match` would first have to find the word's end.
+macro_rules! keyword {
+    ($cursor:expr, { $($($word:literal)|+ => $meaning:expr,)* }) => {{
+        let first = $cursor.peek();
+        let found = $($(if first == $word[0] && $cursor.is_at_word($word) { Some(($meaning, $word.len())) } else)+)* { None };
+        found.map(|(meaning, len)| {
+            $cursor.advance(len);
+            meaning
+        })
+    }};
+}
+pub(super) use keyword;
 
 /// Replaces `\\` and `\XX`.
 pub(super) fn unescape(mut raw: &[u8]) -> Cow<'_, [u8]> {
@@ -60,7 +167,7 @@ pub(super) fn unescape(mut raw: &[u8]) -> Cow<'_, [u8]> {
 
 impl<'a> Cursor<'a> {
     pub fn new(text: &'a [u8]) -> Self {
-        let mut cursor = Self { text, at: 0 };
+        let mut cursor = Self { text, rest: text };
         cursor.advance(if text.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 });
         cursor
     }
@@ -71,23 +178,23 @@ impl<'a> Cursor<'a> {
 
     /// A cursor on the first token from `position` on.
     pub fn moved_to(&self, position: Position) -> Self {
-        let mut cursor = Self { text: self.text, at: position.0 as usize };
+        let mut cursor = Self { text: self.text, rest: &self.text[position.0 as usize..] };
         cursor.advance(0);
         cursor
     }
 
     #[inline]
     pub fn position(&self) -> Position {
-        Position(self.at as u32)
+        Position((self.text.len() - self.rest.len()) as u32)
     }
 
     pub fn is_at_end(&self) -> bool {
-        self.at >= self.text.len()
+        self.rest.is_empty()
     }
 
     #[inline]
     pub fn rest(&self) -> &'a [u8] {
-        &self.text[self.at..]
+        self.rest
     }
 
     /// 0 at the end of the text.
@@ -98,35 +205,13 @@ impl<'a> Cursor<'a> {
 
     #[inline]
     pub fn peek_at(&self, offset: usize) -> u8 {
-        self.text.get(self.at + offset).copied().unwrap_or(0)
+        self.rest.get(offset).copied().unwrap_or(0)
     }
 
     /// Steps over `len` bytes, and on to the next token.
     #[inline(always)]
     pub fn advance(&mut self, len: usize) {
-        self.at += len;
-        self.at += usize::from(self.peek() == b' ');
-        if matches!(self.peek(), 0..=b' ' | b';' | b'/') {
-            self.skip_blanks();
-        }
-    }
-
-    fn skip_blanks(&mut self) {
-        let mut at = self.at;
-        loop {
-            let rest = &self.text[at..];
-            at += match rest {
-                [b'\n', b' ', b' ', ..] => 3,
-                [b' ' | b'\n' | b'\t' | b'\r', ..] => 1,
-                [b';', ..] => memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len()),
-                [b'/', b'*', comment @ ..] => match memchr::memmem::find(comment, b"*/") {
-                    Some(len) => len + 4,
-                    None => break,
-                },
-                _ => break,
-            };
-        }
-        self.at = at;
+        self.rest = to_token(&self.rest[len..]);
     }
 
     pub fn skip_line(&mut self) {
@@ -141,7 +226,7 @@ impl<'a> Cursor<'a> {
 
     /// Whether this is the first token of its line.
     pub fn starts_line(&self) -> bool {
-        let before = self.text[..self.at].iter().rfind(|byte| !matches!(byte, b' ' | b'\t'));
+        let before = self.text[..self.position().0 as usize].iter().rfind(|byte| !matches!(byte, b' ' | b'\t'));
         matches!(before, None | Some(b'\n' | b'\r'))
     }
 
@@ -187,19 +272,17 @@ impl<'a> Cursor<'a> {
     /// Takes a comma, unless metadata follows it.
     #[inline]
     pub fn eat_list_comma(&mut self) -> bool {
-        let mut after = *self;
-        let found = after.eat(b',') && after.peek() != b'!';
-        if found {
-            *self = after;
+        match self.rest {
+            [b',', rest @ ..] if !to_token(rest).starts_with(b"!") => self.rest = to_token(rest),
+            _ => return false,
         }
-        found
+        true
     }
 
     /// A keyword, a name or a number; empty if none starts here.
     #[inline]
     pub fn peek_word(&self) -> &'a [u8] {
-        let rest = self.rest();
-        &rest[..rest.iter().position(|&byte| !IS_WORD_BYTE[byte as usize]).unwrap_or(rest.len())]
+        &self.rest[..word_len(self.rest)]
     }
 
     #[inline]
@@ -210,8 +293,13 @@ impl<'a> Cursor<'a> {
     }
 
     #[inline(always)]
+    pub fn is_at_word(&self, word: &[u8]) -> bool {
+        self.rest.strip_prefix(word).is_some_and(|rest| !starts_with(Class::Word, rest))
+    }
+
+    #[inline(always)]
     pub fn eat_word(&mut self, word: &[u8]) -> bool {
-        let found = self.rest().starts_with(word) && !IS_WORD_BYTE[self.peek_at(word.len()) as usize];
+        let found = self.is_at_word(word);
         if found {
             self.advance(word.len());
         }
@@ -223,22 +311,22 @@ impl<'a> Cursor<'a> {
         if self.eat_word(word.as_bytes()) { Ok(()) } else { Err(self.expected(format_args!("`{word}`"))) }
     }
 
-    /// The value and the length of the digits at `offset`, if they are a whole word and cannot overflow.
+    /// Reads the digits at `offset`, if they are a whole word and cannot overflow.
     #[inline(always)]
-    pub fn peek_digits(&self, offset: usize) -> Option<(u64, usize)> {
-        let (mut value, mut end) = (0u64, offset);
-        while let digit @ b'0'..=b'9' = self.peek_at(end) {
-            value = value.wrapping_mul(10).wrapping_add((digit - b'0').into());
-            end += 1;
+    pub fn digits(&mut self, offset: usize) -> Option<u64> {
+        let all = self.rest.get(offset..)?;
+        let (value, len) = leading_number(all);
+        let rest = &all[len..];
+        if !matches!(len, 1..=19) || starts_with(Class::Word, rest) {
+            return None;
         }
-        (matches!(end - offset, 1..=19) && !IS_WORD_BYTE[self.peek_at(end) as usize]).then_some((value, end))
+        self.rest = to_token(rest);
+        Some(value)
     }
 
     #[inline]
     pub fn unsigned(&mut self) -> Result<u64> {
-        let (value, end) = self.peek_digits(0).ok_or_else(|| self.expected("a number"))?;
-        self.advance(end);
-        Ok(value)
+        self.digits(0).ok_or_else(|| self.expected("a number"))
     }
 
     /// What stands between quotes, escapes included.
@@ -256,7 +344,7 @@ impl<'a> Cursor<'a> {
     /// A word or a string, after the one byte that marks it.
     #[inline]
     pub fn marked_text(&mut self) -> Result<&'a [u8]> {
-        self.at += 1;
+        self.rest = self.rest.get(1..).unwrap_or_default();
         self.text_name()
     }
 
@@ -274,17 +362,16 @@ impl<'a> Cursor<'a> {
 
     #[inline(always)]
     pub fn name(&mut self) -> Result<Name<'a>> {
-        let Some((number, end)) = self.peek_digits(0) else { return self.text_name().map(Name::Text) };
-        self.advance(end);
-        Ok(Name::Number(number))
+        match self.digits(0) {
+            Some(number) => Ok(Name::Number(number)),
+            None => self.text_name().map(Name::Text),
+        }
     }
 
     #[inline(always)]
     pub fn local_name(&mut self) -> Result<Name<'a>> {
-        if self.peek() != b'%' {
-            return Err(self.expected("a name that starts with `%`"));
-        }
-        self.at += 1;
+        let [b'%', rest @ ..] = self.rest else { return Err(self.expected("a name that starts with `%`")) };
+        self.rest = rest;
         self.name()
     }
 

@@ -3,6 +3,8 @@
 use wavefold_ir::{Flags, Inst, IntPredicate, Op, Result, Value};
 
 use super::Parser;
+use super::cursor::{Cursor, keyword};
+use crate::builder::{FAST_MATH, allowed_flags};
 
 /// In the order of the bits that `Op::FCmp` gives to each outcome.
 const FLOAT_PREDICATES: [&[u8]; 16] = [
@@ -13,9 +15,10 @@ const FLOAT_PREDICATES: [&[u8]; 16] = [
 const INT_PREDICATES: [&[u8]; IntPredicate::ALL.len()] =
     [b"eq", b"ne", b"ugt", b"uge", b"ult", b"ule", b"sgt", b"sge", b"slt", b"sle"];
 
+/// Takes the name of an instruction.
 #[inline]
-fn operation_named(word: &[u8]) -> Option<Op> {
-    Some(match word {
+pub(super) fn operation(cursor: &mut Cursor) -> Option<Op> {
+    keyword!(cursor, {
         b"add" => Op::Add,
         b"sub" => Op::Sub,
         b"mul" => Op::Mul,
@@ -58,14 +61,24 @@ fn operation_named(word: &[u8]) -> Option<Op> {
         b"shufflevector" => Op::Shuffle,
         b"extractvalue" => Op::ExtractValue,
         b"insertvalue" => Op::InsertValue,
-        _ => return None,
+        b"call" => Op::Call,
+        b"load" => Op::Load,
+        b"store" => Op::Store,
+        b"br" => Op::Branch,
+        b"phi" => Op::Phi,
+        b"switch" => Op::Switch,
+        b"ret" => Op::Return,
+        b"unreachable" => Op::Unreachable,
+        b"alloca" => Op::Alloca,
+        b"atomicrmw" => Op::AtomicRmw,
+        b"cmpxchg" => Op::CmpXchg,
+        b"fence" => Op::Fence,
     })
 }
 
 impl Parser<'_, '_> {
-    /// Reads what follows `word`, if that names a pure operation.
-    pub(super) fn pure_operation(&mut self, word: &[u8]) -> Result<Option<Value>> {
-        let Some(op) = operation_named(word) else { return Ok(None) };
+    /// Reads what follows the operation's name.
+    pub(super) fn pure_operation(&mut self, op: Op) -> Result<Value> {
         let flags = self.flags(op)?;
         let predicate = match op {
             Op::ICmp => self.predicate(&INT_PREDICATES)?,
@@ -80,7 +93,7 @@ impl Parser<'_, '_> {
         if self.builder.in_constant {
             self.cursor.expect(b')')?;
         }
-        Ok(Some(value))
+        Ok(value)
     }
 
     #[inline]
@@ -165,11 +178,10 @@ impl Parser<'_, '_> {
     }
 
     fn flag_words(&mut self, op: Op) -> Result<Flags> {
-        let allowed = crate::builder::allowed_flags(op);
         let mut flags = Flags::empty();
         loop {
-            let word = self.cursor.peek_word();
-            let flag = match word {
+            let start = self.cursor;
+            let flag = keyword!(self.cursor, {
                 b"nuw" => Flags::NO_UNSIGNED_WRAP,
                 b"nsw" | b"inbounds" | b"nusw" => Flags::NO_SIGNED_WRAP,
                 b"exact" => Flags::EXACT,
@@ -182,15 +194,14 @@ impl Parser<'_, '_> {
                 b"contract" => Flags::CONTRACT,
                 b"afn" => Flags::APPROXIMATE,
                 b"reassoc" => Flags::REASSOCIATE,
-                b"fast" => crate::builder::FAST_MATH,
+                b"fast" => FAST_MATH,
                 b"samesign" => Flags::empty(),
-                _ => return Ok(flags),
-            };
-            if !allowed.contains(flag) {
-                return Err(self.cursor.error(format!("this instruction cannot be `{}`", word.escape_ascii())));
+            });
+            let Some(flag) = flag else { return Ok(flags) };
+            if !allowed_flags(op).contains(flag) {
+                return Err(start.error(format!("this instruction cannot be `{}`", start.peek_word().escape_ascii())));
             }
             flags |= flag;
-            self.cursor.advance(word.len());
         }
     }
 }

@@ -1,13 +1,18 @@
 //! Metadata and attribute groups. Their definitions are only located as the text is read; those that something needs
 //! are read at the end.
 
+use std::collections::hash_map::Entry;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
 use wavefold_ir::{Kind, Position, Result, Value};
 
 use super::Parser;
 use crate::builder::Builder;
+use crate::limits;
 
 /// A metadata node where it is used.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Node {
     Numbered(u64),
     /// Written in place.
@@ -80,9 +85,10 @@ impl Parser<'_, '_> {
         let mut needed = None;
         while self.cursor.eat(b',') {
             self.cursor.expect(b'!')?;
-            let name = self.cursor.word();
+            let is_ignored = self.cursor.eat_word(b"dbg") || self.cursor.eat_word(b"tbaa");
+            let name = if is_ignored { &[] } else { self.cursor.word() };
             let node = self.node_reference()?;
-            if let Some(value) = value.filter(|_| name.len() > b"tbaa".len()) {
+            if let Some(value) = value.filter(|_| !is_ignored) {
                 let inst = &mut self.builder.function[value];
                 inst.flags |= Builder::attachment_flag(name, inst.op);
                 needed = needed
@@ -120,20 +126,25 @@ impl Parser<'_, '_> {
     pub(super) fn resolve_deferred(&mut self) -> Result<()> {
         self.deferred.nodes.sort_by_key(|entry| entry.0);
         self.deferred.groups.sort_by_key(|entry| entry.0);
-        for (function, group) in std::mem::take(&mut self.deferred.group_uses) {
-            // LLVM, too, takes a group that is never defined for an empty one.
-            let Some(position) = find(&self.deferred.groups, group) else { continue };
-            self.cursor = self.cursor.moved_to(position);
-            self.cursor.expect(b'{')?;
-            let mut list = std::mem::take(&mut self.builder.module.functions[function].attributes);
-            while !self.cursor.eat(b'}') {
-                self.attribute(Some(&mut list))?;
+        let (mut groups, mut lists) = (FxHashMap::default(), FxHashMap::default());
+        for (function, number) in std::mem::take(&mut self.deferred.group_uses) {
+            let group: &Arc<[_]> = match groups.entry(number) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(new) => new.insert(self.group(number)?.into()),
+            };
+            let attributes = &mut self.builder.module.functions[function].attributes;
+            if attributes.len() + group.len() > limits::ATTRIBUTES {
+                return Err(self.builder.error(format!("a function has over {} attributes", limits::ATTRIBUTES)));
             }
-            self.builder.module.functions[function].attributes = list;
+            *attributes = if attributes.is_empty() { group.clone() } else { [&attributes[..], group].concat().into() };
         }
         for (function, name, node) in std::mem::take(&mut self.deferred.attachments) {
             self.builder.position = self.builder.module.functions[function].position;
-            if let Some(items) = self.flat_node(node)? {
+            let list = match lists.entry(node) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(new) => new.insert(self.flat_node(node)?.map(Arc::from)),
+            };
+            if let Some(items) = list.clone() {
                 let name = self.builder.text(name)?;
                 self.builder.module.functions[function].metadata.push((name, items));
             }
@@ -156,6 +167,19 @@ impl Parser<'_, '_> {
             self.builder.named_metadata(name, &items.unwrap_or_default())?;
         }
         Ok(())
+    }
+
+    /// LLVM, too, takes a group that is never defined for an empty one.
+    fn group(&mut self, number: u64) -> Result<Vec<(String, String)>> {
+        let mut list = Vec::new();
+        if let Some(position) = find(&self.deferred.groups, number) {
+            self.cursor = self.cursor.moved_to(position);
+            self.cursor.expect(b'{')?;
+            while !self.cursor.eat(b'}') {
+                self.attribute(Some(&mut list))?;
+            }
+        }
+        Ok(list)
     }
 
     /// Moves to the first member of a node, if it is a list.

@@ -9,12 +9,11 @@ impl Parser<'_, '_> {
     #[inline]
     pub(super) fn integer(&mut self, ty: Type) -> Result<Value> {
         let is_negative = self.cursor.peek() == b'-';
-        match self.cursor.peek_digits(is_negative.into()) {
-            Some((magnitude, end)) if ty.detail <= 64 => {
-                self.cursor.advance(end);
+        match (ty.detail <= 64).then(|| self.cursor.digits(is_negative.into())).flatten() {
+            Some(magnitude) => {
                 Ok(self.builder.constant(ty, if is_negative { magnitude.wrapping_neg() } else { magnitude }))
             }
-            _ => self.long_integer(ty),
+            None => self.long_integer(ty),
         }
     }
 

@@ -15,13 +15,7 @@ pub(super) enum NamedType {
 impl Parser<'_, '_> {
     #[inline(always)]
     pub(super) fn ty(&mut self) -> Result<Type> {
-        let ty = match self.cursor.peek_digits(1) {
-            Some((bits, end)) if self.cursor.peek() == b'i' => {
-                self.cursor.advance(end);
-                self.builder.int_type(bits)?
-            }
-            _ => self.other_type()?,
-        };
+        let ty = if self.cursor.eat_word(b"i32") { Type::I32 } else { self.other_type()? };
         if matches!(self.cursor.peek(), b'*' | b'a' | b'(') { self.pointer_suffixes(ty) } else { Ok(ty) }
     }
 
@@ -32,6 +26,7 @@ impl Parser<'_, '_> {
 
     fn other_type(&mut self) -> Result<Type> {
         match self.cursor.peek() {
+            b'i' if let Some(bits) = self.cursor.digits(1) => self.builder.int_type(bits),
             b'p' if self.cursor.eat_word(b"ptr") => self.address_space(),
             b'f' if self.cursor.eat_word(b"float") => Ok(Type::FLOAT),
             b'v' if self.cursor.eat_word(b"void") => Ok(Type::VOID),

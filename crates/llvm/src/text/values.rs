@@ -6,6 +6,7 @@ use wavefold_ir::{Kind, Result, Type, Value};
 
 use super::Parser;
 use super::cursor::unescape;
+use super::instructions::operation;
 use crate::builder::{Shape, SymbolId};
 
 impl<'a> Parser<'a, '_> {
@@ -36,7 +37,20 @@ impl<'a> Parser<'a, '_> {
     pub(super) fn symbol(&mut self) -> Result<SymbolId> {
         match (self.cursor.peek(), self.cursor.peek_at(1)) {
             (b'@', b'"') => self.builder.symbol(&unescape(self.cursor.marked_text()?)),
-            (b'@', _) => self.builder.symbol(self.cursor.marked_text()?),
+            (b'@', _) => {
+                // Calls of one function tend to come in runs.
+                let (name, symbol) = match self.last_symbol {
+                    Some((name, symbol))
+                        if self.cursor.rest()[1..].strip_prefix(name).is_some_and(|rest| rest.starts_with(b"(")) =>
+                    {
+                        self.cursor.advance(1 + name.len());
+                        (name, symbol)
+                    }
+                    _ => self.cursor.marked_text().and_then(|name| Ok((name, self.builder.symbol(name)?)))?,
+                };
+                self.last_symbol = Some((name, symbol));
+                Ok(symbol)
+            }
             _ => Err(self.cursor.expected("a name that starts with `@`")),
         }
     }
@@ -83,11 +97,16 @@ impl<'a> Parser<'a, '_> {
                 self.cursor.expect(b')')?;
                 self.builder.splat(ty, lane)
             }
-            word => match self.in_constant(|parser| parser.pure_operation(word))? {
-                Some(value) if self.builder.type_of(value) == ty => Ok(value),
-                None if self.cursor.peek() == b'(' => Err(start.unsupported("the constant ", word)),
-                _ => Err(start.expected(format_args!("a value of type `{ty}`"))),
-            },
+            word => {
+                self.cursor = start;
+                let value = match operation(&mut self.cursor).filter(|op| op.is_pure()) {
+                    Some(op) => Some(self.in_constant(|parser| parser.pure_operation(op))?),
+                    None if start.peek_at(word.len()) == b'(' => return Err(start.unsupported("the constant ", word)),
+                    None => None,
+                };
+                let value = value.filter(|&value| self.builder.type_of(value) == ty);
+                value.ok_or_else(|| start.expected(format_args!("a value of type `{ty}`")))
+            }
         }
     }
 
