@@ -10,7 +10,7 @@ mod fold;
 
 use rustc_hash::FxHashMap;
 use wavefold_ir::graph::{NONE, refill};
-use wavefold_ir::{BlockId, Flags, Function, Inst, Op, Position, Value};
+use wavefold_ir::{BlockId, Flags, Function, Inst, Kind, Op, Position, Value};
 
 use crate::Context;
 use crate::edit::{Edit, Writer, jump};
@@ -29,6 +29,9 @@ pub(crate) struct Cleaner {
     is_live: Vec<bool>,
     /// For each block whose branch was folded, the target that remains.
     only_targets: Vec<u32>,
+    /// For each of those, the `clock` of the last look at a phi that lists it.
+    last_seen: Vec<u64>,
+    clock: u64,
     phis: Vec<Value>,
     compactor: compact::Compactor,
 }
@@ -42,6 +45,7 @@ impl Cleaner {
         self.place_constants(function);
         refill(&mut self.is_live, function.blocks.len(), false);
         refill(&mut self.only_targets, function.blocks.len(), NONE);
+        self.last_seen.resize(function.blocks.len(), 0);
         self.is_live[0] = true;
         for &block in flow.dominators.order() {
             if self.is_live[block as usize] {
@@ -72,7 +76,7 @@ impl Cleaner {
             let inst = function[value];
             match inst.op {
                 Op::Const | Op::Undef | Op::Zero | Op::Global => match *self.numbering.entry(inst).or_insert(value) {
-                    first if first == value || inst.ty.kind == wavefold_ir::Kind::Void => {}
+                    first if first == value || inst.ty.kind == Kind::Void => {}
                     first => function.replace(value, first),
                 },
                 Op::Composite => {
@@ -154,22 +158,16 @@ impl Cleaner {
     }
 
     /// Drops a phi's dead edges, and replaces it if one value remains. Blocks from `rank` on are yet to be visited.
-    fn simplify_phi(&self, function: &mut Function, flow: &Flow, phi: Value, rank: u32) -> bool {
+    fn simplify_phi(&mut self, function: &mut Function, flow: &Flow, phi: Value, rank: u32) -> bool {
         let block = self.homes[phi.0 as usize];
-        let mut folded_edges = Vec::new();
+        self.clock += 1;
         function.filter_phi(phi, |function, from, value| {
             let is_live = match self.only_targets[from as usize] {
                 _ if !flow.dominators.is_reachable(from) => false,
                 _ if flow.dominators.rank(from) >= rank => true,
                 NONE => self.is_live[from as usize],
                 // Of several edges from a folded branch, one is left.
-                target if target == block && flow.graph.successors(from).len() > 1 => {
-                    !folded_edges.contains(&from) && {
-                        folded_edges.push(from);
-                        true
-                    }
-                }
-                target => target == block,
+                target => target == block && std::mem::replace(&mut self.last_seen[from as usize], self.clock) != self.clock,
             };
             is_live.then(|| function.original(value))
         });

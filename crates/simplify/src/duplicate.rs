@@ -4,7 +4,8 @@
 //! The values that such a block defines for others are first put in allocas, so the caller must promote them again.
 //! Needs a clean function.
 
-use wavefold_ir::graph::{NONE, refill};
+use rustc_hash::FxHashMap;
+use wavefold_ir::graph::{Lists, NONE, refill};
 use wavefold_ir::{BlockId, Function, Inst, Kind, Op, Type, Value, space};
 
 use crate::Context;
@@ -33,7 +34,7 @@ fn has_few_edges(flow: &Flow, block: u32) -> bool {
 
 impl Duplicator {
     /// Moves the test of each loop that has it only at its top to its bottom. Tells whether there was one.
-    pub fn rotate_loops(&mut self, function: &mut Function, context: Context, flow: &Flow) -> bool {
+    pub fn rotate_loops(&mut self, function: &mut Function, context: Context, flow: &mut Flow) -> bool {
         self.plans.clear();
         let mut edges = Vec::new();
         for (index, found) in (0..).zip(flow.loops.all()) {
@@ -53,24 +54,17 @@ impl Duplicator {
                     function[*last].args[1 + usize::from(function[*last].args[1] == exit)],
                     flow.latch(index),
                 ));
-                self.plans.push((found.header, flow.header_edges(index, false).collect()));
             }
         }
-        if !edges.is_empty() {
-            self.count_uses(function);
+        if edges.is_empty() {
+            return false;
         }
-        for (header, body, latch) in edges {
-            self.start_body(function, header, body, latch);
-        }
-        // An edge from one header to another has just been split.
-        for (header, entries) in &mut self.plans {
-            for entry in entries {
-                let mut targets = function.successors(BlockId(*entry)).map(|to| to.0);
-                if !targets.any(|to| to == *header) {
-                    *entry = function.successors(BlockId(*entry)).map(|to| to.0).max().unwrap_or(*entry);
-                }
-            }
-        }
+        self.count_uses(function);
+        edges.iter().for_each(|&(header, body, latch)| self.start_body(function, header, body, latch));
+        flow.compute(function);
+        // Later headers come first, so none has gained a predecessor by its turn.
+        let entries = |header| flow.header_edges(flow.loops.innermost(header), false).collect();
+        self.plans.extend(edges.iter().map(|&(header, ..)| (header, entries(header))));
         self.carry_out(function)
     }
 
@@ -134,18 +128,7 @@ impl Duplicator {
             return false;
         }
         self.demote(function);
-        for index in 0..self.plans.len() {
-            let (block, mut served) = std::mem::take(&mut self.plans[index]);
-            // A predecessor that has been copied itself comes twice now.
-            served.extend(
-                self.plans[..index]
-                    .iter()
-                    .filter(|(original, _)| served.contains(original))
-                    .flat_map(|(_, copy)| copy.clone())
-                    .collect::<Vec<_>>(),
-            );
-            self.plans[index] = (block, vec![copy_block(function, block, &served)]);
-        }
+        self.plans.iter().for_each(|(block, served)| copy_block(function, *block, served));
         true
     }
 
@@ -203,7 +186,7 @@ impl Duplicator {
     }
 
     /// Gives, for each block, the loads that must end it.
-    fn load_for_phis(&self, function: &mut Function) -> wavefold_ir::graph::Lists {
+    fn load_for_phis(&self, function: &mut Function) -> Lists {
         let mut loads = Vec::new();
         for block in 0..function.blocks.len() as u32 {
             for index in function.span(block).take(function.phis(BlockId(block)).len()) {
@@ -217,7 +200,7 @@ impl Duplicator {
                 }
             }
         }
-        let mut lists = wavefold_ir::graph::Lists::default();
+        let mut lists = Lists::default();
         lists.group(function.blocks.len(), loads.into_iter());
         lists
     }
@@ -235,9 +218,9 @@ impl Duplicator {
 }
 
 /// Gives the `served` predecessors a copy of a block whose values only it and its successors' phis use.
-fn copy_block(function: &mut Function, block: u32, served: &[u32]) -> u32 {
+fn copy_block(function: &mut Function, block: u32, served: &[u32]) {
     let copy = function.add_block();
-    let mut copies = rustc_hash::FxHashMap::default();
+    let mut copies = FxHashMap::default();
     let mut writer = Writer::new(function);
     writer.open(copy);
     for index in writer.function.span(block) {
@@ -260,5 +243,4 @@ fn copy_block(function: &mut Function, block: u32, served: &[u32]) -> u32 {
             function[phi].args = function.add_list(0, list);
         }
     }
-    copy
 }

@@ -6,6 +6,7 @@
 //! nothing later in the log touches its place. Needs equal addresses to be one value. Leaves copies for `clean`.
 
 use rustc_hash::FxHashMap;
+use wavefold_ir::graph::refill;
 use wavefold_ir::{Function, Inst, Kind, Op, Type, Value};
 
 use crate::alias::{Aliases, Classes, Event};
@@ -83,7 +84,7 @@ impl Forwarder {
         self.known.clear();
         self.known.shrink_to(2 * aliases.events.len());
         self.log.clear();
-        wavefold_ir::graph::refill(&mut self.times, Classes::BITS as usize, (0, 0));
+        refill(&mut self.times, Classes::BITS as usize, (0, 0));
         let mut has_changed = false;
         let mut events = aliases.events.iter().peekable();
         for &block in flow.loops.order() {

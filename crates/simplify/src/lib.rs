@@ -92,18 +92,15 @@ impl Passes {
         self.flow.compute(function);
         irreducible::run(function, &mut self.flow)?;
         self.survey = Survey::of(function);
-        let is_unoptimised = has_inlined
+        if has_inlined
             || self.survey.is_untidy(function, &self.flow)
-            || self.survey.has_allocas && self.promoter.has_work(function, context, &self.flow);
-        if is_unoptimised {
+            || self.survey.has_allocas && self.promoter.has_work(function, context, &self.flow)
+        {
             self.clean(function, context);
             self.optimise(function, context);
         }
-        let has_bulk_memory = self.survey.has_bulk_memory;
-        if has_bulk_memory {
+        if self.survey.has_bulk_memory {
             bulk_memory::expand_all(function);
-        }
-        if has_bulk_memory || self.survey.has_flat_accesses && !is_unoptimised {
             self.clean(function, context);
             self.infer_spaces(function, context);
         }
@@ -130,7 +127,7 @@ impl Passes {
         }
         self.promote(function, context, Arrays::MakeVectors);
         self.infer_spaces(function, context);
-        if self.duplicator.rotate_loops(function, context, &self.flow) {
+        if self.duplicator.rotate_loops(function, context, &mut self.flow) {
             self.repair(function, context);
         }
         if self.unroller.unroll_partly(function, &self.flow) {

@@ -15,6 +15,10 @@ use crate::edit::{Edit, Writer};
 use crate::flow::Flow;
 use slots::Slots;
 
+/// Frontiers and phis can grow with the square of the nesting. Past this much work, the variables stay in memory.
+const STEPS: usize = 1 << 20;
+const STEPS_PER_INSTRUCTION: usize = 32;
+
 /// What becomes of a small array whose indices are known only at run time.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Arrays {
@@ -31,6 +35,7 @@ pub(crate) struct Promoter {
     writers: Lists,
     /// For each block, its new phis: the variable and the value.
     phis: Lists<(u32, u32)>,
+    steps_left: usize,
     state: State,
 }
 
@@ -75,13 +80,15 @@ impl Promoter {
             true => function.add_constant(variable.ty, 0),
             false => function.add_undef(variable.ty),
         }));
-        self.find_frontiers(flow);
-        self.place_phis(function, flow);
-        self.rename(&mut Writer::new(function), flow);
-        true
+        self.steps_left = STEPS + STEPS_PER_INSTRUCTION * function.insts.len();
+        let is_placed = self.find_frontiers(flow).and_then(|()| self.place_phis(function, flow)).is_some();
+        if is_placed {
+            self.rename(&mut Writer::new(function), flow);
+        }
+        is_placed
     }
 
-    fn find_frontiers(&mut self, flow: &Flow) {
+    fn find_frontiers(&mut self, flow: &Flow) -> Option<()> {
         let mut pairs = Vec::new();
         let mut last_join = vec![NONE; flow.graph.nodes()];
         for &join in flow.dominators.order() {
@@ -89,15 +96,17 @@ impl Promoter {
             {
                 while block != flow.dominators.parent(join) && last_join[block as usize] != join {
                     last_join[block as usize] = join;
+                    self.steps_left = self.steps_left.checked_sub(1)?;
                     pairs.push((block, join));
                     block = flow.dominators.parent(block);
                 }
             }
         }
         self.frontiers.group(flow.graph.nodes(), pairs.into_iter());
+ Some(())
     }
 
-    fn place_phis(&mut self, function: &mut Function, flow: &Flow) {
+    fn place_phis(&mut self, function: &mut Function, flow: &Flow) -> Option<()> {
         let writes = self.slots.accesses.iter().filter(|access| access.is_write);
         let writes = writes.flat_map(|access| access.variables.clone().map(|variable| (variable, access.block)));
         self.writers.group(self.slots.variables.len(), writes);
@@ -111,9 +120,11 @@ impl Promoter {
                     continue;
                 }
                 for &join in self.frontiers.get(block) {
+ self.steps_left = self.steps_left.checked_sub(1)?;
                     let is_live = variable.scope == NONE
                         || variable.scope != join && flow.dominators.dominates(variable.scope, join);
                     if is_live && std::mem::replace(&mut marks[join as usize].0, number) != number {
+self.steps_left = self.steps_left.checked_sub(flow.graph.predecessors(join).len())?;
                         // The list starts empty, with room for each edge.
                         let args =
                             function.add_list(0, std::iter::repeat_n(0, 2 * flow.graph.predecessors(join).len()));
@@ -128,6 +139,7 @@ impl Promoter {
             }
         }
         self.phis.group(flow.graph.nodes(), phis.into_iter());
+ Some(())
     }
 
     fn rename(&mut self, writer: &mut Writer, flow: &Flow) {

@@ -16,9 +16,9 @@ pub(crate) struct CountedLoop {
     pub header: u32,
     pub entry: u32,
     pub latch: u32,
-    /// The block that tests, and where it goes to leave and to stay.
+    /// The block that tests, the outcome on which it leaves, and where it goes otherwise.
     pub exiting: u32,
-    pub exit: u32,
+    pub exits_if: bool,
     pub stay: u32,
     /// How often the header runs.
     pub trips: u64,
@@ -82,7 +82,7 @@ pub(crate) fn counted(function: &Function, flow: &Flow, index: u32) -> Option<Co
         entry,
         latch,
         exiting,
-        exit,
+        exits_if,
         stay: branch.args[1 + usize::from(exits_if)],
         trips,
     })

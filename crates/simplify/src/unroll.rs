@@ -5,7 +5,7 @@
 //! needs changing. Needs a clean function, and leaves the folding to `clean`.
 
 use wavefold_ir::graph::{NONE, refill};
-use wavefold_ir::{BlockId, Function, Inst, LoopHint, Op, Value, space};
+use wavefold_ir::{BlockId, Function, Inst, LoopHint, Op, Type, Value, space};
 
 use crate::edit::{Edit, Writer, jump};
 use crate::flow::Flow;
@@ -157,8 +157,7 @@ impl Unroller {
         function.redirect(found.latch, found.header, top);
         if factor == found.trips {
             let last = function.last_in(found.exiting);
-            let exits = u64::from(function[last].args[1] == found.exit);
-            function[last].args[0] = function.add_constant(wavefold_ir::Type::I1, exits).0;
+            function[last].args[0] = function.add_constant(Type::I1, found.exits_if.into()).0;
         }
     }
 

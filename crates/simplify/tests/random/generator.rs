@@ -33,6 +33,8 @@ struct Generator {
     objects: Vec<Object>,
     /// The counters of the open loops, with their bounds and the blocks to go on and to leave.
     loops: Vec<(String, u32, String, String)>,
+    /// The testing block of the latest loop, and its exit.
+    last_exit: Option<(String, String)>,
     callees: u32,
     /// How often, out of 16, the rarer constructs are chosen.
     wildness: u32,
@@ -43,7 +45,7 @@ pub fn kernel(seed: u64) -> String {
     let wildness = random.u32(0..6);
     let text = format!("@shared = internal addrspace(3) global [{REGION_BYTES} x i8] undef, align 16\n");
     let mut generator =
-        Generator { random, text, names: 0, objects: Vec::new(), loops: Vec::new(), callees: 0, wildness };
+        Generator { random, text, names: 0, objects: Vec::new(), loops: Vec::new(), last_exit: None, callees: 0, wildness };
     for number in 0..generator.random.u32(0..3) {
         let attribute = if generator.random.u32(0..6) == 0 { "noinline" } else { "" };
         generator.line(format!("define internal i32 @f{number}(ptr %p, i32 %x) {attribute} {{"));
@@ -80,6 +82,7 @@ impl Generator {
 
     fn body(&mut self, outside: &[(&str, u32)], depth: u32) -> String {
         self.objects = outside.iter().map(|&(pointer, bytes)| Object { pointer: pointer.into(), bytes }).collect();
+        self.line("entry:".into());
         for number in 0..VARIABLES {
             let start = if self.random.bool() { "%x".into() } else { self.random.u32(0..9).to_string() };
             self.line(format!("%v{number} = alloca i32\nstore i32 {start}, ptr %v{number}"));
@@ -255,9 +258,21 @@ impl Generator {
     fn counted_loop(&mut self, depth: u32) {
         let bound = if depth == 0 && self.loops.is_empty() { self.random.u32(0..130) } else { self.random.u32(0..5) };
         let limit = if self.random.u32(0..4) == 0 { self.below(bound + 1) } else { bound.to_string() };
-        let [before, header, body, next, exit, counter, stepped] = [(); 7].map(|()| self.name());
+        let [header, body, next, exit, counter, stepped] = [(); 6].map(|()| self.name());
+        let before = self.text.lines().rev().find_map(|line| line.strip_suffix(':')).unwrap().to_owned();
         let (step, tests_first) = (self.random.u32(1..4), self.random.bool());
-        self.line(format!("br label %{before}\n{before}:\nbr label %{header}\n{header}:"));
+        // Where a loop's exit is empty, the loop leads straight to this header instead.
+        let before = match self.last_exit.take().filter(|_| self.text.ends_with(":\n")) {
+            Some((exiting, exit)) if exit == before && self.text.matches(&format!("label %{exit}\n")).count() == 1 => {
+                self.text = self.text.replace(&format!("\n{exit}:\n"), "\n").replace(&format!("%{exit}\n"), &format!("%{header}\n"));
+                exiting
+            }
+            _ => {
+                self.line(format!("br label %{header}"));
+                before
+            }
+        };
+        self.line(format!("{header}:"));
         self.line(format!(
             "%{counter} = phi i32 [0, %{before}], [%{stepped}, %{next}]\n%{stepped} = add i32 %{counter}, {step}"
         ));
@@ -270,6 +285,7 @@ impl Generator {
         self.statements(depth);
         self.loops.pop();
         self.line(format!("br label %{next}\n{next}:\n{}\n{exit}:", branch(!tests_first, &header)));
+        self.last_exit = Some((if tests_first { header } else { next }, exit));
         if self.random.bool() {
             self.line(format!("store i32 %{counter}, ptr %v0"));
         }
