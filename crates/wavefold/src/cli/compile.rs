@@ -209,7 +209,10 @@ impl Arguments {
         let jobs = self.inputs.iter().map(|input| Ok((input.clone(), output(input)?))).collect::<Result<Vec<_>>>()?;
         let mut writers = HashMap::new();
         for (input, output) in &jobs {
-            if let Some(other) = writers.insert(output, input) {
+            // Beside their inputs, outputs can be in one folder that is spelt in two ways.
+            let folder = output.parent().filter(|_| self.out_dir.is_none() && jobs.len() > 1);
+            let folder = folder.and_then(|folder| Path::new(".").join(folder).canonicalize().ok());
+            if let Some(other) = writers.insert((folder, output.file_name()), input) {
                 bail!(
                     "{} and {} would both be compiled to {}",
                     files::name(other),
