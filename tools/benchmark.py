@@ -64,7 +64,9 @@ def growth(options: argparse.Namespace, scratch: Path, sources: list[Path]) -> N
     for source in sources:
         shape = source.stem.rpartition("-")[0]
         now = cost(compile_command(options, scratch, [source]), options.runs)
-        time, memory = (f"{a / b:.1f}x" if shape in smaller else "" for a, b in zip(now, smaller.get(shape, now), strict=True))
+        time, memory = (
+            f"{a / b:.1f}x" if shape in smaller else "" for a, b in zip(now, smaller.get(shape, now), strict=True)
+        )
         print(f"{source.stem:24}{now.seconds * 1e3:10.1f}{time:>8}{now.peak_mib:10.0f}{memory:>8}", flush=True)
         smaller[shape] = now
 

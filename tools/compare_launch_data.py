@@ -2,7 +2,7 @@
 """Compare wavefold's kernel descriptors and metadata with LLVM's, field by field.
 
 Register counts and sizes are left out, since they follow from the code. A file named like gfx942.ll is compiled for
-that chip, and any other for all nine. Needs LLVM 22 and the packages in requirements-dev.txt.
+that chip, and any other for all nine. Needs LLVM 22 and the `dev` group of pyproject.toml.
 """
 
 import argparse
@@ -84,7 +84,7 @@ def main() -> int:
     cases = [(source, chip) for source in sources for chip in ([source.stem] if source.stem in CHIPS else CHIPS)]
     cases = cases[:: options.every]
     with ThreadPoolExecutor(4) as pool:
-        results = list(pool.map(lambda case: differences(*case, options.wavefold), cases))
+        results = list(pool.map(lambda case: differences(case[0], case[1], options.wavefold), cases))
     for line in (line for lines in results for line in lines[:5]):
         print(line)
     failed = sum(map(bool, results))
