@@ -167,7 +167,9 @@ impl Cleaner {
                 _ if flow.dominators.rank(from) >= rank => true,
                 NONE => self.is_live[from as usize],
                 // Of several edges from a folded branch, one is left.
-                target => target == block && std::mem::replace(&mut self.last_seen[from as usize], self.clock) != self.clock,
+                target => {
+                    target == block && std::mem::replace(&mut self.last_seen[from as usize], self.clock) != self.clock
+                }
             };
             is_live.then(|| function.original(value))
         });

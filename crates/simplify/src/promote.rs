@@ -103,7 +103,7 @@ impl Promoter {
             }
         }
         self.frontiers.group(flow.graph.nodes(), pairs.into_iter());
- Some(())
+        Some(())
     }
 
     fn place_phis(&mut self, function: &mut Function, flow: &Flow) -> Option<()> {
@@ -120,11 +120,11 @@ impl Promoter {
                     continue;
                 }
                 for &join in self.frontiers.get(block) {
- self.steps_left = self.steps_left.checked_sub(1)?;
+                    self.steps_left = self.steps_left.checked_sub(1)?;
                     let is_live = variable.scope == NONE
                         || variable.scope != join && flow.dominators.dominates(variable.scope, join);
                     if is_live && std::mem::replace(&mut marks[join as usize].0, number) != number {
-self.steps_left = self.steps_left.checked_sub(flow.graph.predecessors(join).len())?;
+                        self.steps_left = self.steps_left.checked_sub(flow.graph.predecessors(join).len())?;
                         // The list starts empty, with room for each edge.
                         let args =
                             function.add_list(0, std::iter::repeat_n(0, 2 * flow.graph.predecessors(join).len()));
@@ -139,7 +139,7 @@ self.steps_left = self.steps_left.checked_sub(flow.graph.predecessors(join).len(
             }
         }
         self.phis.group(flow.graph.nodes(), phis.into_iter());
- Some(())
+        Some(())
     }
 
     fn rename(&mut self, writer: &mut Writer, flow: &Flow) {

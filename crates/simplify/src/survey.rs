@@ -22,9 +22,10 @@ impl Survey {
             match inst.op {
                 Op::Alloca => survey.has_allocas = true,
                 Op::MemCopy | Op::MemMove | Op::MemSet => {
-survey.has_bulk_memory = true;
-survey.has_flat_accesses |= [0, 1].iter().any(|&side| function[inst.value(side)].ty == Type::pointer(space::FLAT));
-}
+                    survey.has_bulk_memory = true;
+                    survey.has_flat_accesses |=
+                        [0, 1].iter().any(|&side| function[inst.value(side)].ty == Type::pointer(space::FLAT));
+                }
                 Op::Load | Op::Store | Op::AtomicRmw | Op::CmpXchg => {
                     let space = function[inst.value(0)].ty.detail;
                     survey.has_flat_accesses |= space == space::FLAT;
@@ -45,6 +46,8 @@ survey.has_flat_accesses |= [0, 1].iter().any(|&side| function[inst.value(side)]
             flow.exits_from(index, found.header).next().is_some()
                 && flow.latch(index).is_some_and(|latch| flow.graph.successors(latch).len() == 1)
         };
-        self.has_flat_accesses || self.has_constant_branches || function.blocks.len() > 1 && (0..).zip(flow.loops.all()).any(is_unrotated)
+        self.has_flat_accesses
+            || self.has_constant_branches
+            || function.blocks.len() > 1 && (0..).zip(flow.loops.all()).any(is_unrotated)
     }
 }

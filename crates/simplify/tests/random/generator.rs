@@ -44,8 +44,16 @@ pub fn kernel(seed: u64) -> String {
     let mut random = fastrand::Rng::with_seed(seed);
     let wildness = random.u32(0..6);
     let text = format!("@shared = internal addrspace(3) global [{REGION_BYTES} x i8] undef, align 16\n");
-    let mut generator =
-        Generator { random, text, names: 0, objects: Vec::new(), loops: Vec::new(), last_exit: None, callees: 0, wildness };
+    let mut generator = Generator {
+        random,
+        text,
+        names: 0,
+        objects: Vec::new(),
+        loops: Vec::new(),
+        last_exit: None,
+        callees: 0,
+        wildness,
+    };
     for number in 0..generator.random.u32(0..3) {
         let attribute = if generator.random.u32(0..6) == 0 { "noinline" } else { "" };
         generator.line(format!("define internal i32 @f{number}(ptr %p, i32 %x) {attribute} {{"));
@@ -264,7 +272,10 @@ impl Generator {
         // Where a loop's exit is empty, the loop leads straight to this header instead.
         let before = match self.last_exit.take().filter(|_| self.text.ends_with(":\n")) {
             Some((exiting, exit)) if exit == before && self.text.matches(&format!("label %{exit}\n")).count() == 1 => {
-                self.text = self.text.replace(&format!("\n{exit}:\n"), "\n").replace(&format!("%{exit}\n"), &format!("%{header}\n"));
+                self.text = self
+                    .text
+                    .replace(&format!("\n{exit}:\n"), "\n")
+                    .replace(&format!("%{exit}\n"), &format!("%{header}\n"));
                 exiting
             }
             _ => {

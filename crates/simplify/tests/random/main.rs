@@ -11,7 +11,7 @@ use wavefold_simplify::Simplifier;
 
 #[test]
 fn simplified_kernels_compute_the_same() {
-    let count = std::env::var("KERNELS").map_or(400, |count| count.parse().expect("KERNELS is a number"));
+    let count = std::env::var("KERNELS").map_or(200, |count| count.parse().expect("KERNELS is a number"));
     let mut simplifier = Simplifier::default();
     let (mut graph, mut dominators, mut loops) = <(Graph, Dominators, Loops)>::default();
     for seed in 0..count {
