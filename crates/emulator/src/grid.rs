@@ -10,7 +10,7 @@ use crate::dispatch::Dispatch;
 use crate::group::Runner;
 use crate::memory::Memory;
 use crate::timing::ComputeUnit;
-use crate::{MAX_MEMORY_BYTES, Options, Report, Result};
+use crate::{Error, MAX_MEMORY_BYTES, Options, Report, Result};
 
 /// The instructions that a thread must be expected to execute for each kilobyte that it copies, and in any case.
 const WORK_PER_KILOBYTE: u64 = 100;
@@ -18,8 +18,12 @@ const LEAST_WORK: u64 = 20_000;
 
 pub(crate) fn run(dispatch: &Dispatch, memory: &mut Memory, options: &mut Options) -> Result<Report> {
     let groups = dispatch.groups();
+    let (waves, limit) = (groups.saturating_mul(dispatch.waves_per_group.into()), options.instruction_limit);
+    if waves > limit {
+        return Err(Error::Launch(format!("the launch has more waves than the limit of {limit} instructions")));
+    }
     let threads = if options.trace.is_some() || options.counts_cycles { 1 } else { options.threads as u64 };
-    let mut runner = Runner::new(dispatch, options.instruction_limit);
+    let mut runner = Runner::new(dispatch, limit);
     runner.timing = options.counts_cycles.then(|| ComputeUnit::new(dispatch));
     runner.run(0, memory, options.trace.as_mut())?;
 
@@ -31,11 +35,7 @@ pub(crate) fn run(dispatch: &Dispatch, memory: &mut Memory, options: &mut Option
     } else {
         (1..groups).try_for_each(|group| runner.run(group, memory, options.trace.as_mut()))?;
     }
-    Ok(Report {
-        waves: groups * u64::from(dispatch.waves_per_group),
-        instructions: runner.executed,
-        cycles: runner.timing.map(ComputeUnit::finish),
-    })
+    Ok(Report { waves, instructions: runner.executed, cycles: runner.timing.map(ComputeUnit::finish) })
 }
 
 fn run_in_parallel(runner: &mut Runner, groups: Range<u64>, threads: u64, memory: &mut Memory) -> Result<()> {

@@ -68,6 +68,8 @@ pub enum Symptom {
     Refused,
     /// The static check found something.
     Hazard,
+    /// It found only what other compilers are known to leave in their code.
+    Warning,
     Fault,
     WrongResult,
 }
@@ -120,10 +122,8 @@ pub fn judge(program: &Program, machine: Machine, compile: &mut Compile) -> Resu
         }
     }
     let findings = wavefold_check::check(&object).map_err(|error| failure(Symptom::Hazard, error))?;
-    findings
-        .iter()
-        .find(|finding| !finding.fault.is_warning())
-        .map_or(Ok(()), |finding| Err(failure(Symptom::Hazard, finding)))
+    let Some(worst) = findings.iter().min_by_key(|finding| finding.fault.is_warning()) else { return Ok(()) };
+    Err(failure(if worst.fault.is_warning() { Symptom::Warning } else { Symptom::Hazard }, worst))
 }
 
 /// Dwords as a file test lists them, with runs of equal ones counted.

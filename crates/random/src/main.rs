@@ -71,6 +71,9 @@ fn main() -> Result<ExitCode> {
         }
         tried += 1;
         let Err(mut failure) = judge(&program, machine, &mut compile) else { continue };
+        if failure.symptom == Symptom::Warning && arguments.llc.is_some() {
+            continue;
+        }
         writeln!(out, "seed {seed} on {machine}: {failure}")?;
         if let Some(folder) = &arguments.out_dir {
             let small = shrink(program, &mut |candidate| match judge(candidate, machine, &mut compile) {

@@ -216,10 +216,10 @@ impl<'d, D: Domain> Lane<'d, D> {
             })
         };
         // Random bits are added below the last place that stays, and the rest is cut off.
-        let stochastic = |format: Format| {
-            let is_special = (a & a.format().infinity()).equals(a.format().infinity());
-            let dithered = is_special.select(a, a + (b >> u64::from(9 + format.fraction_bits())));
-            self.narrow(format, dithered, Rounding::TowardZero, None)
+        let stochastic = |format: Format, x: Bits<'d, D>, scale| {
+            let is_special = (x & x.format().infinity()).equals(x.format().infinity());
+            let dithered = is_special.select(x, x + (b >> u64::from(9 + format.fraction_bits())));
+            self.narrow(format, dithered, Rounding::TowardZero, scale)
         };
         Some(match op {
             v_cvt_f32_bf16 => self.widen(bf16, a, 32, None),
@@ -230,10 +230,10 @@ impl<'d, D: Domain> Lane<'d, D> {
             v_cvt_pk_bf16_f32 => pack(bf16, None),
             v_cvt_pk_fp8_f32 => pack(fp8, None),
             v_cvt_pk_bf8_f32 => pack(bf8, None),
-            v_cvt_sr_fp8_f32 => stochastic(fp8),
-            v_cvt_sr_bf8_f32 => stochastic(bf8),
-            v_cvt_sr_f16_f32 => stochastic(Format::F16),
-            v_cvt_sr_bf16_f32 => stochastic(bf16),
+            v_cvt_sr_fp8_f32 => stochastic(fp8, a, None),
+            v_cvt_sr_bf8_f32 => stochastic(bf8, a, None),
+            v_cvt_sr_f16_f32 => stochastic(Format::F16, a, None),
+            v_cvt_sr_bf16_f32 => stochastic(bf16, a, None),
 
             v_cvt_scalef32_f32_fp8 => self.widen(fp8, a, 32, Some(b)),
             v_cvt_scalef32_f32_bf8 => self.widen(bf8, a, 32, Some(b)),
@@ -248,6 +248,12 @@ impl<'d, D: Domain> Lane<'d, D> {
             v_cvt_scalef32_pk_bf16_fp8 => unpack_to_bf16(fp8),
             v_cvt_scalef32_pk_bf16_bf8 => unpack_to_bf16(bf8),
             v_cvt_scalef32_pk_bf16_fp4 => unpack_to_bf16(fp4),
+            v_cvt_scalef32_sr_fp8_f32 => stochastic(fp8, a, Some(c)),
+            v_cvt_scalef32_sr_fp8_f16 => stochastic(fp8, self.widen(Format::F16, a, 32, None), Some(c)),
+            v_cvt_scalef32_sr_fp8_bf16 => stochastic(fp8, self.widen(bf16, a, 32, None), Some(c)),
+            v_cvt_scalef32_sr_bf8_f32 => stochastic(bf8, a, Some(c)),
+            v_cvt_scalef32_sr_bf8_f16 => stochastic(bf8, self.widen(Format::F16, a, 32, None), Some(c)),
+            v_cvt_scalef32_sr_bf8_bf16 => stochastic(bf8, self.widen(bf16, a, 32, None), Some(c)),
             v_cvt_scalef32_pk_fp8_f32 => pack(fp8, Some(c)),
             v_cvt_scalef32_pk_bf8_f32 => pack(bf8, Some(c)),
             v_cvt_scalef32_pk_fp4_f32 => pack(fp4, Some(c)),

@@ -25,7 +25,7 @@ fn value(chip: &str, inst: &Inst, sources: &[u64]) -> u64 {
 fn every_lane_local_opcode_has_a_meaning_of_the_right_width() {
     let is_left_out = |op: Op| {
         let graphics = ["cube", "interp", "mullit", "screen"];
-        let wide = ["pk32", "2xpk", "scalef32_sr", "mqsad_u32"];
+        let wide = ["pk32", "2xpk", "scalef32_sr_pk", "mqsad_u32"];
         op.has(Traits::CROSS_LANE | Traits::SIDE_EFFECTS | Traits::SWAPS)
             || op.info().defs[0] == Type::None && !op.has(Traits::WRITES_SCC)
             || graphics.iter().chain(&wide).any(|word| op.name().contains(word))

@@ -13,6 +13,11 @@ const MODE: i32 = 1;
 const MEMORY_BASES: i32 = 15;
 const FLAT_SCRATCH_LOW: i32 = 20;
 const FLAT_SCRATCH_HIGH: i32 = 21;
+const CYCLES_LOW: i32 = 29;
+const CYCLES_HIGH: i32 = 30;
+
+/// The message of `s_sendmsg_rtn_b64` that asks for the time.
+const REAL_TIME: i32 = 131;
 
 /// The barrier of the whole work-group, among gfx12's named ones.
 const GROUP_BARRIER: i16 = -1;
@@ -73,6 +78,8 @@ impl Executor<'_> {
                 let (register, first, mask) = register_field(inst.imm);
                 let bits = match register {
                     MODE => wave.mode_register(),
+                    // Clocks stand still.
+                    CYCLES_LOW | CYCLES_HIGH => 0,
                     MEMORY_BASES => SHARED_APERTURE | PRIVATE_APERTURE >> 16,
                     _ => return Err(Violation::unsupported()),
                 };
@@ -90,6 +97,7 @@ impl Executor<'_> {
                     _ => return Err(Violation::unsupported()),
                 }
             }
+            s_sendmsg_rtn_b64 if inst.imm == REAL_TIME => wave.write_scalar(inst.defs[0], 0),
             s_round_mode => wave.set_mode_register(replace_bits(wave.mode_register(), 0x0f, imm)),
             s_denorm_mode => wave.set_mode_register(replace_bits(wave.mode_register(), 0xf0, imm << 4)),
 
