@@ -1,34 +1,19 @@
 //! The last step: writes out the live instructions, with every source in a place that its encoding can read.
-//!
-//! Constants and scalars that must be in other registers are copied there. A copy is shared by the instructions of one
-//! block that follow closely enough, and a scalar constant that a loop needs is set before the loop.
 
 use std::mem;
 
-use wavefold_isa::{Inst, Kind, Op, Operand, Type};
+use wavefold_isa::{Inst, Kind, Operand, Type};
 use wavefold_mir::{Function, Phi};
 
-use crate::draft::bare;
+use crate::copies::Copies;
 use crate::encoding::{self, Plan};
 use crate::graph::{Graph, State};
-
-/// A copy that has not been read for so many instructions is made again, which frees its register in between.
-const SCALAR_REACH: usize = 400;
-const VECTOR_REACH: usize = 60;
-/// The most copies that are remembered.
-const COPIES: usize = 16;
-
-struct Copied {
-    source: Operand,
-    copy: Operand,
-    last_read: usize,
-}
 
 #[derive(Default)]
 pub struct Legaliser {
     output: Vec<Inst>,
     phis: Vec<Phi>,
-    copies: Vec<Copied>,
+    copies: Copies,
     /// For each register, the one that it is an alias of, or itself. Empty until there is an alias.
     names: Vec<u32>,
 }
@@ -38,8 +23,9 @@ impl Legaliser {
     pub fn run(&mut self, graph: &mut Graph, order: &[u32]) {
         self.output.clear();
         self.names.clear();
+        self.copies.start(&graph.function);
         for block in 0..graph.function.blocks.len() {
-            self.copies.clear();
+            self.copies.enter(&graph.function, block as u32);
             let (start, run) = (self.output.len() as u32, graph.function.blocks[block].insts.clone());
             for &index in order[run.start as usize..run.end as usize].iter().rev() {
                 if graph.state(index).contains(State::ALIAS) {
@@ -51,6 +37,7 @@ impl Legaliser {
             graph.function.blocks[block].insts = start..self.output.len() as u32;
         }
         mem::swap(&mut self.output, &mut graph.function.insts);
+        self.copies.finish(&mut graph.function, &mut self.output);
         self.rename_lists(graph);
         self.drop_dead_phis(&mut graph.function);
     }
@@ -116,7 +103,7 @@ impl Legaliser {
         // A vector copy that is there anyway may make room for the others.
         let mut inst = plan.inst;
         for slot in (0..3).filter(|&slot| plan.to_vector != 0 && plan.inst.op.info().srcs[slot] != Type::Mask) {
-            if let Some(copy) = self.recall(inst.srcs[slot], Kind::VirtualVector) {
+            if let Some(copy) = self.copies.recall(inst.srcs[slot], Kind::VirtualVector, self.output.len()) {
                 inst.srcs[slot] = copy;
             }
         }
@@ -131,39 +118,11 @@ impl Legaliser {
             };
             for (slots, kind) in [(plan.to_vector, Kind::VirtualVector), (plan.to_scalar, Kind::VirtualScalar)] {
                 if slots >> slot & 1 == 1 {
-                    *source = self.copy(graph, Operand { dwords, ..*source }, kind);
+                    *source =
+                        self.copies.copy(&mut graph.function, Operand { dwords, ..*source }, kind, &mut self.output);
                 }
             }
         }
         plan.inst
-    }
-
-    /// A copy of `source` that is still near, with the view of `source`.
-    fn recall(&mut self, source: Operand, kind: Kind) -> Option<Operand> {
-        let (now, reach) = (self.output.len(), if kind == Kind::VirtualVector { VECTOR_REACH } else { SCALAR_REACH });
-        let is_wanted = |copied: &&mut Copied| {
-            copied.source == bare(source) && copied.copy.kind == kind && now - copied.last_read <= reach
-        };
-        let copied = self.copies.iter_mut().find(is_wanted)?;
-        copied.last_read = now;
-        Some(Operand { view: source.view, ..copied.copy })
-    }
-
-    fn copy(&mut self, graph: &mut Graph, source: Operand, kind: Kind) -> Operand {
-        if let Some(copy) = self.recall(source, kind) {
-            return copy;
-        }
-        let copy = graph.function.new_register(kind, source.dwords);
-        self.output.push(Inst::new(Op::p_copy, &[copy], &[bare(source)]));
-        // A physical register may change.
-        if source.kind != Kind::Sgpr {
-            let copied = Copied { source: bare(source), copy, last_read: self.output.len() };
-            let is_full = self.copies.len() == COPIES;
-            match self.copies.iter_mut().filter(|_| is_full).min_by_key(|copied| copied.last_read) {
-                Some(oldest) => *oldest = copied,
-                None => self.copies.push(copied),
-            }
-        }
-        Operand { view: source.view, ..copy }
     }
 }

@@ -16,6 +16,7 @@
 
 mod bytes;
 mod compare;
+mod copies;
 mod cost;
 mod dpp;
 mod draft;

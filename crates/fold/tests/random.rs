@@ -168,6 +168,10 @@ impl Writer {
                 made.insert(variable.to_string(), field);
                 field
             }
+            Term::ByteOf(inner) | Term::Within(_, &Term::ByteOf(inner)) => {
+                let whole = self.term(inner, ty, bound, 0, &mut HashMap::new());
+                self.field(whole, first, Range { bytes: 1, is_signed: false })
+            }
             Term::Negated(inner) => {
                 let mut value = self.term(inner, ty, bound, first, made);
                 value.view.modifiers = negation(ty);

@@ -115,6 +115,15 @@ impl Reading<'_> {
             }
             (Term::Variable(number), ..) => Some(self.variable(number, Some(0))),
             (Term::Lane(lane, inner), ..) => self.value(inner, Side::Pattern { lane }),
+            (Term::Within(range, &Term::ByteOf(inner)), ..) => Some(self.question.solver.extend(
+                self.question.resized(self.value(inner, side)?, 8),
+                32,
+                range.is_signed,
+            )),
+            (Term::ByteOf(inner), ..) => {
+                let solver = &self.question.solver;
+                Some(solver.concat(solver.variable(24), self.question.resized(self.value(inner, side)?, 8)))
+            }
             (Term::Within(_, inner), ..) => self.value(inner, side),
             (Term::Apply(..) | Term::Clamped(_) | Term::Keeping(..), ..) => {
                 let (inst, sources) = self.instruction(term, side)?;

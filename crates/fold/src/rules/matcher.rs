@@ -4,11 +4,11 @@ use wavefold_isa::{Flags, Inst, Kind, Modifiers, Op, Operand, Select, Traits, Ty
 use wavefold_semantics::{Number, Numbers};
 
 use super::term::{Needs, Rule, Stage, Term, VARIABLES};
-use crate::bytes::{Bytes, selecting};
+use crate::bytes::{Byte, Bytes, extending, selecting};
 use crate::draft::{Drafted, bare};
-use crate::graph::{Graph, number};
+use crate::graph::{Graph, is_plain, number};
 use crate::log::Refusal;
-use crate::signs;
+use crate::{known, signs};
 
 /// A packed opcode, and the one that stands for each of its halves in the pattern of a rule across bytes.
 pub const PACKED_FORMS: [(Op, Op); 10] = [
@@ -50,7 +50,7 @@ impl Node {
             let has = |modifier| source.view.modifiers.contains(modifier);
             let is_high = if is_high { !has(Modifiers::HIGH_FROM_LOW) } else { has(Modifiers::LOW_FROM_HIGH) };
             let select = if is_high { Select::Word1 } else { Select::Word0 };
-            match Bytes::read(graph, Operand { view: crate::bytes::extending(select), ..source }).as_constant() {
+            match Bytes::read(graph, Operand { view: extending(select), ..source }).as_constant() {
                 Some(bits) => Operand::constant(bits),
                 None => Operand { view: selecting(select), ..source },
             }
@@ -125,6 +125,21 @@ impl Match {
             Term::Negated(inner) => {
                 let view = View { select: Select::Dword, modifiers: signs::negation(ty) };
                 operand.view == view && self.operand(graph, inner, bare(operand), ty, is_half)
+            }
+            Term::ByteOf(inner) => {
+                let Byte::Of(register, index) = Bytes::read(graph, operand).only(0xff).traced(graph).0[0] else {
+                    return false;
+                };
+                let Some(inst) = graph.definition(register.operand()).filter(|inst| is_plain(inst)) else {
+                    return false;
+                };
+                let view = known::selection(index.into(), 1).map_or(View::PLAIN, selecting);
+                let node = Node::new(inst);
+                self.node(
+                    graph,
+                    inner,
+                    &Node { sources: node.sources.map(|source| Operand { view, ..source }), ..node },
+                )
             }
             Term::Within(range, inner) => {
                 let demanded = if is_half { 0xffff } else { u32::MAX };

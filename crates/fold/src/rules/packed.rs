@@ -54,6 +54,9 @@ const SUM: Term = by_selection!(v_pk_add_u16, v_add_u32 zext Byte1 Byte3);
 const DIFFERENCE: Term = by_selection!(v_pk_sub_u16, v_sub_u32 zext Byte1 Byte3);
 const PRODUCT: Term = by_selection!(v_pk_mul_lo_u16, v_mul_u32_u24 zext Byte1 Byte3);
 const MAXIMUM: Term = by_selection!(v_pk_max_u16, v_max_u32 zext Byte0 Byte2);
+const HALF_DIFFERENCE: Term = term!((v_lshrrev_b32 1 (u8 (byte (v_xor_b32 a b)))));
+const MASKED_THEN_HALVED: Term = term!((v_lshrrev_b32 1 (v_and_b32 (v_xor_b32 a b) 0xfefe_fefe)));
+const HALVED_THEN_MASKED: Term = term!((v_and_b32 (v_lshrrev_b32 1 (v_xor_b32 a b)) 0x7f7f_7f7f));
 const K_TWICE: Term = term!([K * 0x1_0001]);
 
 macro_rules! saturating {
@@ -92,6 +95,8 @@ pub const RULES: &[&[Rule]] = &[
         logic_of_bytes: (v_xor_b32 a b) => (v_xor_b32 a b);
 
         saturate_bytes: (v_sub_u32 (v_max_u32 (u8 a) (u8 b)) b) => (v_sub_u32 MAXIMUM b);
+        average_bytes: (v_add_u32 (byte (v_and_b32 a b)) HALF_DIFFERENCE) => (v_lerp_u8 a b 0);
+        average_bytes: (v_sub_u32 (byte (v_or_b32 a b)) HALF_DIFFERENCE) => (v_lerp_u8 a b 0xffff_ffff);
         add_bytes: (v_add_u32 a b) => SUM;
         add_bytes: (v_add_u32 a b) => (v_bfi_b32 EVEN (v_pk_add_u16 a b) (v_pk_add_u16 a (v_and_b32 ODD b)));
         subtract_bytes: (v_sub_u32 a b) => DIFFERENCE;
@@ -134,6 +139,12 @@ pub const RULES: &[&[Rule]] = &[
         pack_saturated: (v_med3_i32 a 0xffff_ff80 0x7f) =>
             (into Word1 (v_ashr_pk_i8_i32 (lane 2 a) (lane 3 a) 0) (v_ashr_pk_i8_i32 (lane 0 a) (lane 1 a) 0));
         pack_saturated: (v_med3_i32 a 0 0xff) => (v_perm_b32 (v_sat_pk_u8_i16 HIGH_PAIR) (v_sat_pk_u8_i16 LOW_PAIR) LOW_WORDS);
+    },
+    rules! { Stage::Early;
+        average_bytes: (v_add_u32 (v_and_b32 a b) MASKED_THEN_HALVED) => (v_lerp_u8 a b 0);
+        average_bytes: (v_add_u32 (v_and_b32 a b) HALVED_THEN_MASKED) => (v_lerp_u8 a b 0);
+        average_bytes: (v_sub_u32 (v_or_b32 a b) MASKED_THEN_HALVED) => (v_lerp_u8 a b 0xffff_ffff);
+        average_bytes: (v_sub_u32 (v_or_b32 a b) HALVED_THEN_MASKED) => (v_lerp_u8 a b 0xffff_ffff);
     },
     words! {
         v_add_u32 v_pk_add_u16, v_sub_u32 v_pk_sub_u16, v_mul_u32_u24 v_pk_mul_lo_u16,

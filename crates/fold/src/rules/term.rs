@@ -19,8 +19,10 @@ pub enum Term {
     Negated(&'static Term),
     /// An instruction with `clamp`.
     Clamped(&'static Term),
-    /// In a pattern, a variable whose value is in this range.
+    /// In a pattern, a variable or a `ByteOf` whose value is in this range.
     Within(Range, &'static Term),
+    /// In a pattern across bytes, a value whose lowest byte is one byte of a logic instruction on whole registers.
+    ByteOf(&'static Term),
     /// Arithmetic on constants, done by the compiler. A comparison gives 0 or 1.
     Compute(Binary, &'static Term, &'static Term),
     CountOnes(&'static Term),
@@ -93,6 +95,7 @@ impl fmt::Display for Term {
                 write!(f, "({}{} {inner})", if range.is_signed { 'i' } else { 'u' }, 8 * range.bytes)
             }
             Self::Compute(op, left, right) => write!(f, "[{left} {op:?} {right}]"),
+            Self::ByteOf(inner) => write!(f, "(byte {inner})"),
             Self::CountOnes(inner) => write!(f, "[ones {inner}]"),
             Self::Viewed(view, inner) => {
                 write!(f, "({} {:?} {inner})", if view.modifiers.is_empty() { "zext" } else { "sext" }, view.select)
@@ -119,7 +122,7 @@ impl Term {
         let inner = match *self {
             Self::Variable(_) | Self::Constant(_) | Self::Number(_) => Vec::new(),
             Self::Apply(_, sources) => sources.to_vec(),
-            Self::Negated(inner) | Self::Clamped(inner) | Self::CountOnes(inner) => vec![*inner],
+            Self::Negated(inner) | Self::Clamped(inner) | Self::CountOnes(inner) | Self::ByteOf(inner) => vec![*inner],
             Self::Within(_, inner) | Self::Viewed(_, inner) | Self::Lane(_, inner) => vec![*inner],
             Self::Compute(_, left, right) | Self::Keeping(_, left, right) => vec![*left, *right],
         };
@@ -178,6 +181,7 @@ macro_rules! term {
     ([ones $x:tt]) => { Term::CountOnes(&term!($x)) };
     ([$left:tt $op:tt $right:tt]) => { Term::Compute(term!(@binary $op), &term!($left), &term!($right)) };
     ((- $x:tt)) => { Term::Negated(&term!($x)) };
+    ((byte $x:tt)) => { Term::ByteOf(&term!($x)) };
     ((clamp $x:tt)) => { Term::Clamped(&term!($x)) };
     ((u8 $x:tt)) => { term!(@within 1 false $x) };
     ((i8 $x:tt)) => { term!(@within 1 true $x) };
