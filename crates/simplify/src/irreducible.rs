@@ -5,6 +5,7 @@
 //! loop. That changes no dominance among the old blocks, so only the entries' phis need care. Cycles inside such a
 //! region are found in the next round.
 
+use rustc_hash::FxHashMap;
 use wavefold_ir::graph::{Lists, NONE};
 use wavefold_ir::{BlockId, Diagnostic, Function, Inst, Op, Result, Type, Value};
 
@@ -73,15 +74,18 @@ fn dispatch(function: &mut Function, flow: &Flow, entries: &[u32]) -> Result<()>
     let mut writer = Writer::new(function);
     let numbers: Vec<Value> = (0..entries.len() as u32).map(|number| writer.number(number)).collect();
     // Each edge gets a block of its own, because one branch may lead to two entries.
-    let mut edges = Vec::new();
+    let (mut edges, mut detours) = (Vec::new(), FxHashMap::<u32, FxHashMap<u32, u32>>::default());
     for (number, &entry) in entries.iter().enumerate() {
         for from in forward_edges(flow, entry) {
             let via = writer.function.add_block();
             writer.open(via);
             writer.emit(jump(header));
-            writer.function.redirect(from, entry, via);
+            detours.entry(from).or_default().insert(entry, via);
             edges.push((number, from, via));
         }
+    }
+    for (from, vias) in detours {
+        writer.function.map_blocks(writer.function.last_in(from), |to| vias.get(&to.0).map_or(to, |&via| BlockId(via)));
     }
     writer.open(header);
     let args = writer.function.add_list(0, edges.iter().flat_map(|&(number, _, via)| [via, numbers[number].0]));
@@ -90,7 +94,8 @@ fn dispatch(function: &mut Function, flow: &Flow, entries: &[u32]) -> Result<()>
         for phi in writer.function.phis(BlockId(entry)).to_vec() {
             let function = &mut *writer.function;
             let (ty, undef) = (function[phi].ty, function.add_undef(function[phi].ty));
-            let value = |to: usize, from| function.value_from(phi, from).filter(|_| to == number).unwrap_or(undef);
+            let value =
+                |to: usize, from| (to == number).then(|| function.value_from(phi, from)).flatten().unwrap_or(undef);
             let moved: Vec<u32> = edges.iter().flat_map(|&(to, from, via)| [via, value(to, from).0]).collect();
             let args = function.add_list(0, moved);
             let merged = writer.emit(Inst::new(Op::Phi, ty, args));

@@ -18,6 +18,8 @@ const VECTOR_WORDS: u32 = 32;
 /// The most that its words times its run-time accesses may be, unless it is tiny.
 const VECTOR_COST: u32 = 1024;
 const TINY_VECTOR_WORDS: u32 = 8;
+/// Each access with a run-time index follows its address back to the alloca, so that way must be short.
+const INDEXED_STEPS: u32 = 16;
 
 pub(super) struct Variable {
     pub ty: Type,
@@ -49,6 +51,8 @@ pub(super) struct Address {
     pub offset: i32,
     /// A power of two that divides the part that is known only at run time; 0 if there is none.
     pub stride: u32,
+    /// The operations between the alloca and this address.
+    steps: u32,
 }
 
 struct Slot {
@@ -86,7 +90,7 @@ impl Slots {
         self.slots.clear();
         self.accesses.clear();
         self.variables.clear();
-        refill(&mut self.addresses, function.insts.len(), Address { slot: NONE, offset: 0, stride: 0 });
+        refill(&mut self.addresses, function.insts.len(), Address { slot: NONE, offset: 0, stride: 0, steps: 0 });
         for &block in flow.dominators.preorder() {
             function.block(BlockId(block)).iter().for_each(|&value| self.visit(function, module, block, value));
         }
@@ -252,8 +256,9 @@ fn group<'a>(mut bytes: Range<u32>, accesses: impl Iterator<Item = &'a Access>) 
 
 /// Where the result of `inst` points, given where its first operand does.
 fn derive(base: Address, inst: &Inst) -> Option<Address> {
+    let base = Address { steps: base.steps + 1, ..base };
     match inst.op {
-        _ if inst.ty.is_vector() => None,
+        _ if inst.ty.is_vector() || (base.stride != 0 || inst.op == Op::PtrIndex) && base.steps > INDEXED_STEPS => None,
         Op::PtrOffset => Some(Address { offset: base.offset.checked_add(inst.offset().try_into().ok()?)?, ..base }),
         Op::PtrIndex if inst.args[2] != 0 => {
             Some(Address { stride: 1 << (base.stride | inst.args[2]).trailing_zeros(), ..base })
