@@ -89,8 +89,8 @@ impl Pipeline {
 #[derive(Default)]
 struct Worker {
     function: mir::Function,
-        selector: Selector,
-        folder: Folder,
+    selector: Selector,
+    folder: Folder,
     allocator: Allocator,
     finisher: Finisher,
 }
@@ -114,19 +114,18 @@ impl Worker {
         let inspect = |stage: Stage, function: &mir::Function, trace: &mut Trace| {
             trace.print(stage, debugging, &source.name, function);
             if debugging.verify && stage != Stage::Allocate {
-                let fault =
-                    |error: String| refuse(&error).note(format!("this is a fault in the stage `{}`", stage.name()));
-                std::result::Result::<(), String>::Ok(()).map_err(fault)?; // PENDING: mir verifier
+                let note = || format!("this is a fault in the stage `{}`", stage.name());
+                mir::verify(function, target).map_err(|violation| refuse(&violation).note(note()))?;
             }
             Result::Ok(())
         };
 
         function.clear();
-                let selection = wavefold_select::Options { fuse_multiply_add };
-                trace.time(Stage::Select, debugging, || self.selector.run(module, number, abi, target, selection, function))?;
+        let selection = wavefold_select::Options { fuse_multiply_add };
+        trace.time(Stage::Select, debugging, || self.selector.run(module, number, abi, target, selection, function))?;
         inspect(Stage::Select, function, trace)?;
 
-                if debugging.explain || debugging.record_folds {
+        if debugging.explain || debugging.record_folds {
             trace.note_folds(debugging, &source.name, self.folder.run_logged(function, target));
         } else {
             trace.time(Stage::Fold, debugging, || self.folder.run(function, target));

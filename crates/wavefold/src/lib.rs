@@ -29,6 +29,7 @@
 #![warn(missing_docs)]
 
 mod assembly;
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
 mod compiler;

@@ -5,6 +5,8 @@ use std::io::{self, Read, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+#[cfg(target_os = "linux")]
+use rustix::fs::{CWD, RenameFlags, renameat_with};
 
 /// The largest input file.
 const MAX_INPUT_BYTES: u64 = 256 << 20;
@@ -61,15 +63,21 @@ pub fn write(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
 }
 
 fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    match fs::symlink_metadata(path) {
+    let exists = match fs::symlink_metadata(path) {
         Ok(found) if found.is_symlink() && path.is_file() => return replace(&path.canonicalize()?, bytes),
         // A device or a pipe must stay what it is.
         Ok(found) if !found.is_file() => return fs::write(path, bytes),
-        _ => {}
-    }
+        found => found.is_ok(),
+    };
     let folder = path.parent().unwrap_or(Path::new(""));
     let mut file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
     file.as_file_mut().write_all(bytes)?;
+    // Renaming over a file makes ext4 write the new one out at once, which takes as long as compiling a small kernel.
+    // After an exchange, dropping `file` deletes the old one.
+    #[cfg(target_os = "linux")]
+    if exists && renameat_with(CWD, file.path(), CWD, path, RenameFlags::EXCHANGE).is_ok() {
+        return Ok(());
+    }
     file.persist(path)?;
     Ok(())
 }

@@ -160,7 +160,9 @@ fn buffer(initial: &[u8], expected: &[u8], text: &str, ty: Type, ulp: Option<u32
 
 fn uniform_argument(text: &str, ty: Type, ulp: Option<u32>) -> Result<Value> {
     if ty.kind != Kind::Pointer {
-        return Ok(json!({"value": hex::encode(bytes(text, ty)?)}));
+        let mut value = bytes(text, ty)?;
+        value.resize(value.len().next_power_of_two(), 0);
+        return Ok(json!({"value": hex::encode(value)}));
     } else if ty.detail == space::LOCAL {
         return Ok(json!({"local": text.parse::<u32>()?}));
     }

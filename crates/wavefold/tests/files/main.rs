@@ -74,7 +74,7 @@ fn run(text: &str, target: &str) -> Result<()> {
     }
 
     sandbox.wavefold(&compile)?;
-    let assembly = sandbox.wavefold(&[&compile[..], &["--emit=asm"]].concat())?;
+    let assembly = sandbox.wavefold(&["disasm", "test.hsaco"])?;
     let assembly = if wrappers.is_empty() { assembly } else { launch::without_lane_offsets(&assembly) };
     let judge = || {
         sandbox.wavefold(&["check", "test.hsaco"])?;
