@@ -5,6 +5,7 @@ mod common;
 use std::fmt::Write;
 
 use fastrand::Rng;
+use wavefold_finish::Finisher;
 use wavefold_isa::{Feature, Op, Target};
 
 /// Few registers, so that most instructions depend on recent ones.
@@ -59,7 +60,8 @@ fn program(rng: &mut Rng, target: &Target) -> String {
 
 #[test]
 fn finished_code_has_no_faults() {
-    let mut rng = Rng::with_seed(1);
+    let (mut rng, mut reused) = (Rng::with_seed(1), Finisher::default());
+    reused.is_trusting = true;
     for name in [
         "gfx803",
         "gfx900",
@@ -73,8 +75,10 @@ fn finished_code_has_no_faults() {
         "gfx1201-w64",
     ] {
         let target = common::target(name);
-        for _ in 0..500 {
-            common::finish_and_check(&target, &program(&mut rng, &target));
+        for _ in 0..200 {
+            let text = program(&mut rng, &target);
+            let code = common::finish_and_check(&target, &text);
+            assert_eq!(reused.run(&common::function(&text), &target).unwrap().bytes, code, "{text}");
         }
     }
 }

@@ -137,6 +137,7 @@ impl Worker {
         inspect(Stage::Allocate, function, trace)?;
         let usage = usage.map_err(|error| refuse(&error))?;
 
+        self.finisher.is_trusting = !debugging.verify;
         let code = trace.time(Stage::Finish, debugging, || self.finisher.run(function, target));
         Ok((code.map_err(|error| refuse(&error))?, usage))
     }

@@ -5,9 +5,9 @@
 
 use std::collections::BTreeMap;
 
-use wavefold_isa::{Inst, Op, Target};
+use wavefold_isa::{Inst, Op, Target, encode_valid};
 
-use crate::emit::{Emitter, encode};
+use crate::emit::Emitter;
 use crate::listing::Listing;
 use crate::{Code, Error, Fixup};
 
@@ -129,7 +129,7 @@ pub fn resolve(listing: &Listing, emitted: &Emitter, target: &Target) -> Result<
     for reach in REACHES {
         let mut route = Route { reach, islands: Vec::new() };
         if reach != REACHES[0] {
-            encode(target, &Inst::new(Op::s_branch, &[], &[]), &mut jump)?;
+            encode_valid(target, &Inst::new(Op::s_branch, &[], &[]), &mut jump);
             route.islands = sites(listing, ends);
             branches.clone().for_each(|(from, to)| route.add(from, to));
             route.measure();

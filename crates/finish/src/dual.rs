@@ -13,33 +13,30 @@ use crate::shorten::commuted;
 const WINDOW: usize = 12;
 
 pub fn pair(listing: &mut Listing, target: &Target) {
-    if target.dual_halves().next().is_none() {
+    let halves: Vec<Op> = target.dual_halves().map(|half| half.1).collect();
+    if halves.is_empty() {
         return;
     }
+    let is_candidate = |inst: &Inst| inst.encoding == Encoding::Native && halves.contains(&inst.op);
     for run in 0..listing.run_count() {
         let places = listing.run(run);
         let insts = &mut listing.insts[places];
         for place in 0..insts.len() {
-            if is_candidate(&insts[place], target) {
+            if is_candidate(&insts[place]) {
                 let end = insts.len().min(place + 1 + WINDOW);
-                pair_first(&mut insts[place..end], target);
+                pair_first(&mut insts[place..end], is_candidate, target);
             }
         }
     }
-}
-
-fn is_candidate(inst: &Inst, target: &Target) -> bool {
-    inst.encoding == Encoding::Native
-        && inst.op.unit() == Unit::Vector
-        && target.supports_encoding(inst.op, Encoding::DualY)
 }
 
 fn overlap(these: &[Operand], those: &[Operand]) -> bool {
     these.iter().any(|&this| those.iter().any(|&that| Span::of(this).overlaps(Span::of(that))))
 }
 
-fn needs_result(later: &Inst, earlier: &Inst) -> bool {
-    overlap(&earlier.defs, &later.srcs) || overlap(&earlier.defs, &later.defs)
+/// A candidate has one result.
+fn needs_result(candidate: &Inst, earlier: &Inst) -> bool {
+    overlap(&earlier.defs, &candidate.srcs[..3]) || overlap(&earlier.defs, &candidate.defs[..1])
 }
 
 /// Whether a vector instruction may move above this one, if their operands allow.
@@ -49,16 +46,16 @@ fn can_be_passed(inst: &Inst) -> bool {
     is_arithmetic
         && inst.op != Op::s_getpc_b64
         && !inst.op.has(Traits::WRITES_EXEC | Traits::SIDE_EFFECTS)
-        && !overlap(&inst.defs, &[Operand::sgpr(Operand::EXEC_LO, 2)])
+        && !inst.defs.iter().any(|result| result.is_scalar() && result.value >= Operand::EXEC_LO)
 }
 
-fn pair_first(insts: &mut [Inst], target: &Target) {
+fn pair_first(insts: &mut [Inst], is_candidate: impl Fn(&Inst) -> bool, target: &Target) {
     for place in 1..insts.len() {
         let (first, between, second) = (&insts[0], &insts[1..place], &insts[place]);
-        if is_candidate(second, target)
-            && (first.defs[0].value ^ second.defs[0].value) & 1 == 1
+        if (first.defs[0].value ^ second.defs[0].value) & 1 == 1
+            && is_candidate(second)
             && !needs_result(second, first)
-            && between.iter().all(|other| !needs_result(second, other) && !overlap(&second.defs, &other.srcs))
+            && between.iter().all(|other| !needs_result(second, other) && !overlap(&second.defs[..1], &other.srcs))
             && let Some(pair) = as_pair(first, second, target)
         {
             insts[1..=place].rotate_right(1);
@@ -77,11 +74,18 @@ fn as_pair(first: &Inst, second: &Inst, target: &Target) -> Option<[Inst; 2]> {
         [Some(*inst), other].into_iter().flatten()
     };
     let halves = |x: Inst, y: Inst| {
+        // Most pairs fail on this, which is quick to see.
+        let shares_bank = |slot: usize| {
+            x.srcs[slot].is_vector() && y.srcs[slot].is_vector() && (x.srcs[slot].value ^ y.srcs[slot].value) & 3 == 0
+        };
+        if shares_bank(1) || shares_bank(0) && x.op != Op::v_mov_b32 {
+            return None;
+        }
         let pair = [Inst { encoding: Encoding::DualX, ..x }, Inst { encoding: Encoding::DualY, ..y }];
         target.validate_pair(&pair[0], &pair[1]).is_ok().then_some(pair)
     };
     // The first half must not overwrite a source of the second.
-    let may_swap = !overlap(&second.defs, &first.srcs);
+    let may_swap = !overlap(&second.defs[..1], &first.srcs);
     forms(first).find_map(|one| {
         forms(second).find_map(|other| halves(one, other).or_else(|| halves(other, one).filter(|_| may_swap)))
     })

@@ -108,6 +108,7 @@ impl Guards {
     pub fn compute(&mut self, listing: &Listing, model: &mut Model) {
         self.list.clear();
         self.list.resize(listing.insts.len(), Guard::NONE);
+        model.watch_only(&listing.insts);
         self.flow.reset(listing.run_count());
         if listing.is_kernel {
             self.state.clear()
@@ -157,11 +158,11 @@ impl Visit<'_> {
                 }
             } else if inst.encoding == Encoding::DualX {
                 let second = self.model.step(&listing.insts[place + 1]);
-                self.guard(place, &[step, second], place + 2 == places.end);
+                self.guard(place, [&step, &second], place + 2 == places.end);
                 self.state.advance_pair(self.model, &step, &second, place as u32);
                 place += 1;
             } else {
-                self.guard(place, &[step], place + 1 == places.end);
+                self.guard(place, [&step], place + 1 == places.end);
                 self.state.advance(self.model, &step, place as u32);
                 if !self.follow(&step) {
                     return;
@@ -212,10 +213,10 @@ impl Visit<'_> {
     }
 
     /// Guards one instruction, or the two halves of a pair.
-    #[inline]
-    fn guard(&mut self, place: usize, steps: &[Step], is_last: bool) {
+    #[inline(always)]
+    fn guard<const HALVES: usize>(&mut self, place: usize, steps: [&Step; HALVES], is_last: bool) {
         self.guards[place] = Guard::NONE;
-        let (first, mut counts) = (&steps[0], Counts::ANY);
+        let (first, mut counts) = (steps[0], Counts::ANY);
         let is_jump = first.roles.contains(Roles::JUMP);
         for step in steps {
             self.state.awaited(self.model, step, |load| counts.require(load.counter, load.count));

@@ -1,10 +1,8 @@
 //! Instructions that only make RDNA faster: `s_clause`, `s_delay_alu`, and the early release of vector registers.
 
 use wavefold_hazard::Span;
-use wavefold_isa::{Encoding, Feature, Inst, Op, Target, Traits, Unit};
+use wavefold_isa::{Encoding, Feature, Inst, Op, Target, Traits, Unit, encode_valid};
 
-use crate::Error;
-use crate::emit::encode;
 use crate::guard::Guard;
 use crate::listing::Listing;
 
@@ -60,7 +58,9 @@ impl Pipeline {
     /// How many instructions back the newest result is that `insts` read too early, and when it is ready.
     fn dependency(&self, insts: &[Inst], depth: usize, now: u32) -> Option<(u32, u32)> {
         let is_read = |result: &InFlight| {
-            insts.iter().any(|inst| inst.srcs.iter().any(|&source| Span::of(source).overlaps_any(&result.registers)))
+            insts
+                .iter()
+                .any(|inst| inst.srcs[..3].iter().any(|&source| Span::of(source).overlaps_any(&result.registers)))
         };
         let back =
             self.0[..depth].iter().position(|result| result.ready > now + Delays::TOLERATED && is_read(result))?;
@@ -106,7 +106,7 @@ impl Delays {
     }
 
     /// Encodes the delay that one instruction or one pair needs, if any, and moves past it.
-    pub fn before(&mut self, insts: &[Inst], target: &Target, words: &mut Vec<u32>) -> Result<(), Error> {
+    pub fn before(&mut self, insts: &[Inst], target: &Target, words: &mut Vec<u32>) {
         let (first, unit) = (&insts[0], insts[0].op.unit());
         if unit.is_vector_alu() {
             let vector = self.vector.dependency(insts, 4, self.now);
@@ -114,7 +114,7 @@ impl Delays {
             let transcendental = transcendental.map(|(back, ready)| (back + Self::TRANSCENDENTAL_CODES, ready));
             if let Some((code, ready)) = vector.into_iter().chain(transcendental).max_by_key(|found| found.1) {
                 self.now = ready;
-                self.add(code, target, words)?;
+                self.add(code, target, words);
             }
             let is_pair = first.encoding == Encoding::DualX;
             let registers = [first.defs[0], if is_pair { insts[1].defs[0] } else { first.defs[1] }].map(Span::of);
@@ -125,15 +125,14 @@ impl Delays {
             }
         }
         self.pass(first);
-        Ok(())
     }
 
-    fn add(&mut self, code: u32, target: &Target, words: &mut Vec<u32>) -> Result<(), Error> {
+    fn add(&mut self, code: u32, target: &Target, words: &mut Vec<u32>) {
         if let Some((word, skip)) = self.open.take() {
             words[word] |= skip << 4 | code << 7;
-            return Ok(());
+            return;
         }
         self.open = Some((words.len(), 0));
-        encode(target, &Inst::new(Op::s_delay_alu, &[], &[]).with_imm(code as i32), words)
+        encode_valid(target, &Inst::new(Op::s_delay_alu, &[], &[]).with_imm(code as i32), words);
     }
 }

@@ -7,7 +7,10 @@ use wavefold_hazard::{Counts, Model, Pending, Roles, Span};
 use wavefold_isa::Inst;
 
 /// Only so many of a loop's instructions are looked at, so that nested loops stay linear.
-const REACH: usize = 1024;
+const REACH: usize = 256;
+
+/// Only a loop's first loads are followed to their uses.
+const MOST_LOADS: usize = 8;
 
 /// The wait to put before the loop `body`, when `pending` is in flight.
 pub fn counts_before_loop(body: &[Inst], pending: &[Pending], model: &mut Model) -> Counts {
@@ -29,7 +32,13 @@ pub fn counts_before_loop(body: &[Inst], pending: &[Pending], model: &mut Model)
         if step.roles.intersects(Roles::MEMORY) && !step.results[0].is_empty() {
             // Registers that the loop loads again are a prefetch, whose wait belongs inside.
             outer.retain(|(load, _)| !step.writes(load.registers));
-            inner.extend(step.traffic().iter().next().map(|kind| (step.results[0], model.counter(kind))));
+            inner.extend(
+                step.traffic()
+                    .iter()
+                    .next()
+                    .filter(|_| inner.len() < MOST_LOADS)
+                    .map(|kind| (step.results[0], model.counter(kind))),
+            );
         }
     }
     outer.iter().filter(|(_, is_used)| *is_used).for_each(|(load, _)| counts.require(load.counter, load.count));

@@ -66,6 +66,8 @@ pub struct Code {
 /// Finishes functions, and keeps its buffers between them.
 #[derive(Debug, Default)]
 pub struct Finisher {
+    /// Saves time by not validating again the arithmetic that earlier stages have validated.
+    pub is_trusting: bool,
     model: Option<Model>,
     layout: layout::Layout,
     listing: listing::Listing,
@@ -80,7 +82,7 @@ impl Finisher {
         self.listing.fill(function, &self.layout, target);
         dual::pair(&mut self.listing, target);
         self.guards.compute(&self.listing, model);
-        self.emitter.emit(&self.listing, &self.guards, model)?;
+        self.emitter.emit(&self.listing, &self.guards, model, self.is_trusting)?;
         branches::resolve(&self.listing, &self.emitter, target)
     }
 }
@@ -94,7 +96,7 @@ pub fn pad_end(target: &Target, text: &mut Vec<u8>) {
         false => return,
     };
     let mut filler = Vec::new();
-    wavefold_isa::encode(target, &Inst::new(op, &[], &[]), &mut filler).expect("it has no operands");
+    wavefold_isa::encode_valid(target, &Inst::new(op, &[], &[]), &mut filler);
     let missing = text.len().next_multiple_of(line) + lines * line - text.len();
     text.extend(filler[0].to_le_bytes().into_iter().cycle().take(missing));
 }

@@ -1,8 +1,9 @@
 //! Chooses an instruction's shortest encoding, now that its registers are known.
 //!
-//! Leaves an instruction that no encoding fits as it is, for the encoder to refuse with its reason.
+//! The choice of a vector encoding goes by the look of the operands, which is quick and seldom wrong. The encoder knows
+//! all the rules, and where it refuses the choice, `emit` takes the best one that it accepts.
 
-use wavefold_isa::{Encoding, Inst, Kind, Op, Operand, Target, Type, Unit, View};
+use wavefold_isa::{Encoding, Feature, Flags, Inst, Kind, Op, Operand, Options, Select, Target, Type, Unit, View};
 
 #[inline]
 pub fn shorten(inst: &mut Inst, target: &Target) {
@@ -24,27 +25,47 @@ pub fn commuted(inst: &Inst, target: &Target) -> Option<Inst> {
     Some(Inst { op, srcs: [second, first, third, fourth], ..*inst })
 }
 
-/// Takes the 32-bit encoding, whose second source is a vector register, if it can.
+/// The 32-bit encodings have no room for modifiers, and only VCC as a lane mask.
 #[inline]
-fn try_short(inst: &mut Inst, target: &Target) -> bool {
-    let is_reversed = !matches!(inst.srcs[1].kind, Kind::Vgpr | Kind::None) && inst.srcs[0].kind == Kind::Vgpr;
-    let mut short = is_reversed.then(|| commuted(inst, target)).flatten().unwrap_or(*inst);
-    short.encoding = Encoding::Native;
-    let fits = target.validate(&short).is_ok();
-    if fits {
-        *inst = short;
+fn is_plain(inst: &Inst) -> bool {
+    let info = inst.op.info();
+    let masks = [(info.defs[0], inst.defs[0]), (info.defs[1], inst.defs[1]), (info.srcs[2], inst.srcs[2])];
+    let is_vcc = |&(ty, mask): &(Type, Operand)| (ty != Type::Mask) | mask.is_none() | (mask.value == Operand::VCC_LO);
+    inst.srcs[..3].iter().chain(&inst.defs[..1]).all(|operand| operand.view == View::PLAIN)
+        && masks.iter().all(is_vcc)
+        && inst.output_scale == 0
+        && !inst.flags.contains(Flags::CLAMP)
+}
+
+/// Whether the second source is a vector register, as the 32-bit encodings want, after commuting if that helps.
+#[inline]
+fn put_vector_second(inst: &mut Inst, target: &Target) -> bool {
+    if !matches!(inst.srcs[1].kind, Kind::Vgpr | Kind::None) {
+        let Some(other) = commuted(inst, target).filter(|other| other.srcs[1].kind == Kind::Vgpr) else { return false };
+        *inst = other;
     }
-    fits
+    true
 }
 
 #[inline]
 fn shorten_vector(inst: &mut Inst, target: &Target) {
-    let (format, is_dpp) = (target.form(inst.op).format(), inst.encoding.alternatives()[0] != Encoding::Native);
-    if !is_dpp && !format.is_short_vector() {
+    let (form, is_dpp) = (target.form(inst.op), inst.encoding.alternatives()[0] != Encoding::Native);
+    let selects = |operand: &Operand| operand.view.select != Select::Dword;
+    if is_dpp {
+        inst.encoding = target.best_encoding(inst).unwrap_or(inst.encoding);
+    } else if !form.format().is_short_vector() {
         inst.encoding = Encoding::Native;
         shorten_multiply_add(inst, target);
-    } else if is_dpp || !try_short(inst, target) {
-        inst.encoding = target.best_encoding(inst).unwrap_or(inst.encoding);
+    } else if is_plain(inst) && (form.has(Options::SHORT_ONLY) || put_vector_second(inst, target)) {
+        inst.encoding = Encoding::Native;
+    } else if !inst.srcs.iter().chain(&inst.defs).any(selects) {
+        inst.encoding = Encoding::Long;
+    } else if target.has(Feature::Sdwa) {
+        inst.encoding = Encoding::Sdwa;
+    } else {
+        // The halves of low registers need no longer encoding.
+        put_vector_second(inst, target);
+        inst.encoding = target.best_encoding(inst).unwrap_or(Encoding::Long);
     }
 }
 
@@ -72,7 +93,13 @@ fn shorten_multiply_add(inst: &mut Inst, target: &Target) {
         }
         _ => return,
     };
-    if target.supports(short.op) && try_short(&mut short, target) {
+    // The form with a literal factor has its vector register third.
+    let is_short =
+        is_plain(&short) && (short.op == literal_factor && ty != Type::F64 || put_vector_second(&mut short, target));
+    if is_short
+        && target.supports(short.op)
+        && (short.op == accumulating && ty == Type::F32 || target.validate(&short).is_ok())
+    {
         *inst = short;
     }
 }

@@ -65,7 +65,7 @@ fn each_instruction_takes_its_shortest_form() {
 fn an_instruction_without_an_encoding_is_refused_by_name() {
     let function = "kernel\nb0:\nv0 = v_add_f32 s0, s1\nreturn".parse().unwrap();
     let error = Finisher::default().run(&function, &"gfx942".parse().unwrap()).unwrap_err().to_string();
-    assert!(error.starts_with("`v0 = v_add_f32 s0, s1` has no encoding on gfx942"), "{error}");
+    assert!(error.starts_with("`v0 = v_add_f32 s0, s1 [long]` has no encoding on gfx942"), "{error}");
 }
 
 #[test]

@@ -89,6 +89,7 @@ pub struct Pending {
     /// More operations have followed it than the counter can hold, so the hardware must have stalled for it.
     pub is_overtaken: bool,
     is_ordered: bool,
+    footprint: u64,
 }
 
 impl Pending {
@@ -120,7 +121,11 @@ impl Counters {
     /// The loads that must complete before `step`.
     #[inline]
     pub(crate) fn awaited(&self, model: &Model, step: &Step, found: &mut impl FnMut(&Pending)) {
-        for pending in &self.pending {
+        if self.pending.is_empty() {
+            return;
+        }
+        let touched = step.sources.iter().chain(&step.results).fold(0, |touched, span| touched | span.footprint());
+        for pending in self.pending.iter().filter(|pending| pending.footprint & touched != 0) {
             let span = pending.registers;
             if step.reads(span) || step.writes(span) && !lands_after(model, step, pending) {
                 found(pending);
@@ -156,8 +161,15 @@ impl Counters {
             }
             let registers = step.results[0];
             if !registers.is_empty() {
-                let pending =
-                    Pending { registers, producer: number, counter, count: 0, is_overtaken: false, is_ordered };
+                let pending = Pending {
+                    registers,
+                    producer: number,
+                    counter,
+                    count: 0,
+                    is_overtaken: false,
+                    footprint: registers.footprint(),
+                    is_ordered,
+                };
                 self.pending.retain(|earlier| !earlier.is_same_place(&pending));
                 self.pending.push(pending);
             }

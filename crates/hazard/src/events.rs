@@ -223,16 +223,23 @@ impl Events {
 
     #[inline]
     pub(crate) fn advance(&mut self, model: &Model, step: &Step, number: u32) {
-        if model.counts_wait_states {
-            let distance = if step.inst.op == Op::s_nop { (step.inst.imm & 15) as u8 + 1 } else { 1 };
-            self.list.retain_mut(|event| {
-                event.age += distance;
-                event.age < event.lifetime
-            });
-        } else if !self.list.is_empty() {
-            self.count_vector_instructions(model, step);
+        if !self.list.is_empty() {
+            if model.counts_wait_states {
+                self.count_wait_states(step)
+            } else {
+                self.count_vector_instructions(model, step)
+            }
         }
         self.record(model, step, number);
+    }
+
+    #[inline]
+    fn count_wait_states(&mut self, step: &Step) {
+        let distance = if step.inst.op == Op::s_nop { (step.inst.imm & 15) as u8 + 1 } else { 1 };
+        self.list.retain_mut(|event| {
+            event.age += distance;
+            event.age < event.lifetime
+        });
     }
 
     fn count_vector_instructions(&mut self, model: &Model, step: &Step) {
@@ -257,16 +264,17 @@ impl Events {
 
     #[inline]
     pub(crate) fn record(&mut self, model: &Model, step: &Step, number: u32) {
-        if step.produces == 0 {
-            return;
-        }
         let rules_on = |subject| step.produces & model.rules_on(subject);
-        for span in step.results.into_iter().filter(|span| !span.is_empty()) {
-            let mut rules = rules_on(if span.is_vector() { Subject::VectorResult } else { Subject::ScalarResult });
-            for (special, subject) in [(Span::EXEC, Subject::Exec), (Span::M0, Subject::M0)] {
-                rules |= if span.overlaps(special) { rules_on(subject) } else { 0 };
+        for span in step.results {
+            if span.is_vector() {
+                self.add(model, step, span, rules_on(Subject::VectorResult), number);
+            } else if !span.is_empty() {
+                let special = |register, subject| if span.overlaps(register) { rules_on(subject) } else { 0 };
+                let rules = rules_on(Subject::ScalarResult)
+                    | special(Span::EXEC, Subject::Exec)
+                    | special(Span::M0, Subject::M0);
+                self.add(model, step, span, rules, number);
             }
-            self.add(model, step, span, rules, number);
         }
         if step.roles.intersects(Roles::WRITES_EXEC | Roles::STORE | Roles::MATRIX | Roles::SET_REGISTER) {
             if step.roles.contains(Roles::WRITES_EXEC) {
@@ -281,11 +289,14 @@ impl Events {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, model: &Model, step: &Step, span: Span, rules: RuleSet, number: u32) {
-        if rules == 0 {
-            return;
+        if rules != 0 {
+            self.push(model, step, span, rules, number);
         }
+    }
+
+    fn push(&mut self, model: &Model, step: &Step, span: Span, rules: RuleSet, number: u32) {
         let event = Event::new(step, span, rules, model.lifetime(rules), number);
         for older in
             self.list.iter_mut().filter(|older| (older.span, older.half) == (span, event.half) && !span.is_empty())

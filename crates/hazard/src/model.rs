@@ -5,7 +5,7 @@ use wavefold_isa::{Feature, Inst, Op, Operand, Target};
 use crate::counters::{Counter, Traffic};
 use crate::events::{Event, Meeting};
 use crate::matrix;
-use crate::roles::Roles;
+use crate::roles::{Roles, is_dpp};
 use crate::span::Span;
 use crate::table::{Cure, RULES, Rule, RuleSet, Subject, rules_in};
 
@@ -71,6 +71,8 @@ pub struct Model {
     rules_by_subject: [RuleSet; Subject::COUNT],
     /// For each distance that a rule has, longest first, the rules with it.
     rules_by_distance: Vec<(u8, RuleSet)>,
+    /// The rules for which producers are recorded.
+    watched: RuleSet,
     /// The rules that a wait for all vector results ends.
     pub(crate) cured_by_results: RuleSet,
     pub(crate) counts_wait_states: bool,
@@ -78,6 +80,7 @@ pub struct Model {
     /// For each opcode, its place in `profiles`, or 0 if it is not known yet.
     places: Vec<u16>,
     profiles: Vec<Profile>,
+    last_refined: Profile,
 }
 
 fn rules_where(among: RuleSet, test: impl Fn(&Rule) -> bool) -> RuleSet {
@@ -94,6 +97,7 @@ impl Model {
         Self {
             target: *target,
             rules,
+            watched: rules,
             rules_by_subject: std::array::from_fn(|subject| {
                 rules_where(rules, |rule| rule.subject as usize == subject)
             }),
@@ -104,6 +108,7 @@ impl Model {
                 || target.has(Feature::HalfWaveHazards) && target.wave_size() == 64,
             places: vec![0; Op::all().len()],
             profiles: vec![Profile::default()],
+            last_refined: Profile::default(),
         }
     }
 
@@ -118,12 +123,32 @@ impl Model {
         &self.target
     }
 
+    /// Saves time on code that will only meet itself: until the next call, states keep only the producers that one of
+    /// `insts` could consume.
+    pub fn watch_only(&mut self, insts: &[Inst]) {
+        let (mut roles, mut consumed) = (Roles::empty(), 0);
+        for inst in insts {
+            let profile = self.opcode_profile(inst.op);
+            consumed |= profile.consumes;
+            roles |= profile.roles | if is_dpp(inst) { Roles::DPP } else { Roles::empty() };
+        }
+        // The roles that other operands can give are taken for granted, since their producers are few.
+        let by_operands = roles & Roles::DPP | Roles::READS_ZERO_FLAG | Roles::INDEXED_BY_M0 | Roles::SENDS_M0;
+        self.watched =
+            if roles.contains(Roles::JUMP) { self.rules } else { consumed | self.profile(by_operands, 0).consumes };
+    }
+
     #[inline]
-    pub fn step<'a>(&mut self, inst: &'a Inst) -> Step<'a> {
-        let mut profile = match self.places[inst.op as usize] {
-            0 => self.learn(inst.op),
+    fn opcode_profile(&mut self, op: Op) -> Profile {
+        match self.places[op as usize] {
+            0 => self.learn(op),
             place => self.profiles[usize::from(place)],
-        };
+        }
+    }
+
+    #[inline(always)]
+    pub fn step<'a>(&mut self, inst: &'a Inst) -> Step<'a> {
+        let mut profile = self.opcode_profile(inst.op);
         let more = profile.roles.of_operands(inst);
         if !more.is_empty() || profile.roles.contains(Roles::VARIABLE_MATRIX) {
             profile = self.refine(profile, more, inst);
@@ -150,9 +175,12 @@ impl Model {
         profile
     }
 
-    fn refine(&self, profile: Profile, more: Roles, inst: &Inst) -> Profile {
+    fn refine(&mut self, profile: Profile, more: Roles, inst: &Inst) -> Profile {
         let is_slow = profile.roles.contains(Roles::VARIABLE_MATRIX) && matrix::has_byte_input(inst.control);
-        self.profile(profile.roles | more, profile.passes << u8::from(is_slow))
+        if self.last_refined.roles != profile.roles | more {
+            self.last_refined = self.profile(profile.roles | more, 0);
+        }
+        Profile { passes: profile.passes << u8::from(is_slow), ..self.last_refined }
     }
 
     fn profile(&self, roles: Roles, passes: u8) -> Profile {
@@ -162,7 +190,7 @@ impl Model {
 
     #[inline]
     pub(crate) fn rules_on(&self, subject: Subject) -> RuleSet {
-        self.rules_by_subject[subject as usize]
+        self.rules_by_subject[subject as usize] & self.watched
     }
 
     /// The distance at which none of `rules` applies any more.
@@ -188,7 +216,7 @@ impl Model {
         let (before, mut after) = (self.step(producer), self.step(consumer));
         let (written, read) = (producer.defs[result], consumer.srcs[source]);
         let subject = if written.is_vector() { Subject::VectorResult } else { Subject::ScalarResult };
-        let rules = before.produces & after.consumes & self.rules_on(subject);
+        let rules = before.produces & after.consumes & self.rules_by_subject[subject as usize];
         if rules == 0 {
             return 0;
         }

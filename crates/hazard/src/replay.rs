@@ -30,6 +30,9 @@ pub struct Clause {
     unit: Roles,
     members: Vec<Member>,
     last_load: Option<u32>,
+    /// The footprints of all sources and of all results.
+    read: u64,
+    written: u64,
 }
 
 impl Clause {
@@ -39,7 +42,7 @@ impl Clause {
     #[inline]
     pub fn end(&mut self) {
         self.members.clear();
-        self.last_load = None;
+        (self.last_load, self.read, self.written) = (None, 0, 0);
     }
 
     /// Starts a new clause with `step`, as after a no-op.
@@ -60,6 +63,8 @@ impl Clause {
             return None;
         }
         let member = Member { number, result: step.results[0], sources: step.sources };
+        self.read = step.sources.iter().fold(self.read, |read, source| read | source.footprint());
+        self.written |= member.result.footprint();
         let conflict = self.last_load.and_then(|last_load| self.conflict(step, &member, last_load));
 
         if !member.result.is_empty() {
@@ -72,6 +77,9 @@ impl Clause {
     fn conflict(&self, step: &Step, new: &Member, last_load: u32) -> Option<Replay> {
         if step.roles.contains(Roles::STORE) {
             return Some(Replay { other: last_load, registers: Span::EMPTY });
+        }
+        if self.read & self.written == 0 {
+            return None;
         }
         let replaces =
             |load: &Member, reader: &Member| load.result.overlaps_any(&reader.sources).then_some(load.result);

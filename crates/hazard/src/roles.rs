@@ -118,6 +118,11 @@ pub fn may_misread_shift_amount(inst: &Inst) -> bool {
         && inst.srcs[0].value % 8 == 7
 }
 
+#[inline]
+pub(crate) fn is_dpp(inst: &Inst) -> bool {
+    matches!(inst.encoding, Encoding::Dpp16 | Encoding::Dpp8 | Encoding::LongDpp16 | Encoding::LongDpp8)
+}
+
 impl Roles {
     /// It raises a counter.
     pub const MEMORY: Self = Self::VECTOR_MEMORY.union(Self::LDS).union(Self::SCALAR_MEMORY);
@@ -175,18 +180,18 @@ impl Roles {
     pub(crate) fn of_operands(self, inst: &Inst) -> Self {
         let mut roles = Self::empty();
         if self.contains(Self::VECTOR_ALU) {
-            let is_dpp =
-                matches!(inst.encoding, Encoding::Dpp16 | Encoding::Dpp8 | Encoding::LongDpp16 | Encoding::LongDpp8);
             let is_partial = match inst.defs[0].view.select {
                 Select::Dword => false,
                 Select::Byte0 | Select::Word0 => inst.encoding == Encoding::Sdwa,
                 _ => true,
             };
-            roles.set(Self::DPP, is_dpp);
+            roles.set(Self::DPP, is_dpp(inst));
             roles.set(Self::PARTIAL_WRITE, is_partial);
             roles.set(
                 Self::READS_ZERO_FLAG,
-                inst.srcs.iter().any(|source| source.is_scalar() && source.value >= Operand::VCCZ),
+                inst.srcs[..3]
+                    .iter()
+                    .any(|source| matches!(source.value, Operand::VCCZ | Operand::EXECZ) && source.is_scalar()),
             );
         } else if self.intersects(Self::VECTOR_MEMORY | Self::LDS) {
             if self.contains(Self::BUFFER) && inst.srcs[1].dwords > 2 {

@@ -4,9 +4,13 @@ use std::fmt;
 
 use wavefold_isa::{Kind, Operand};
 
+/// The numbers that each kind of operand has.
 const FILE: u16 = 256;
+const SCALARS: u16 = Kind::Sgpr as u16 * FILE;
 
-/// A run of physical registers. It is empty for a constant, an absent operand or the null register.
+/// A run of physical registers. It is empty for an absent operand.
+///
+/// Constants have numbers too, which no register overlaps. That spares a test on every operand.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Span {
     first: u16,
@@ -23,13 +27,7 @@ impl Span {
 
     #[inline]
     pub const fn of(operand: Operand) -> Self {
-        let file = match operand.kind {
-            Kind::Sgpr if operand.value != Operand::NULL => 0,
-            Kind::Vgpr => FILE,
-            Kind::Agpr => 2 * FILE,
-            _ => return Self::EMPTY,
-        };
-        let first = file + operand.value as u16;
+        let first = operand.kind as u16 * FILE + operand.value as u8 as u16;
         Self { first, end: first + operand.dwords as u16 }
     }
 
@@ -54,13 +52,25 @@ impl Span {
 
     #[inline]
     pub(crate) const fn is_vector(self) -> bool {
-        self.first >= FILE
+        (self.first / FILE == Kind::Vgpr as u16) | (self.first / FILE == Kind::Agpr as u16)
+    }
+
+    /// One bit for each register, modulo 64. Spans that overlap have a bit in common.
+    #[inline]
+    pub(crate) const fn footprint(self) -> u64 {
+        // The files are set apart, so that their low registers do not share bits.
+        let place = self.first + self.first / FILE * 40;
+        ((1_u64 << ((self.end - self.first) & 63)) - 1).rotate_left(place as u32)
     }
 
     /// One bit for each of the numbered scalar registers and VCC that it covers.
     #[inline]
     pub(crate) const fn scalar_bits(self) -> u128 {
-        if self.end > Self::VCC.end { 0 } else { (1 << self.end) - (1 << self.first) }
+        if self.first < SCALARS || self.end > Self::VCC.end {
+            0
+        } else {
+            (1 << (self.end - SCALARS)) - (1 << (self.first - SCALARS))
+        }
     }
 
     /// The lowest register of a set from `scalar_bits`.
@@ -75,7 +85,9 @@ impl fmt::Display for Span {
         if let Some((_, name)) = named.iter().find(|(span, _)| span.overlaps(*self)) {
             return out.write_str(name);
         }
-        let (file, first) = (["s", "v", "a"][usize::from(self.first / FILE).min(2)], self.first % FILE);
+        let files = [(Kind::Vgpr, "v"), (Kind::Agpr, "a")];
+        let file = files.iter().find(|file| file.0 as u16 == self.first / FILE).map_or("s", |file| file.1);
+        let first = self.first % FILE;
         match self.end - self.first {
             0 | 1 => write!(out, "{file}{first}"),
             count => write!(out, "{file}[{first}:{}]", first + count - 1),

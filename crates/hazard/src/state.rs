@@ -77,7 +77,7 @@ impl State {
     }
 
     /// Moves past an instruction. Demands that it causes give `number` as their producer.
-    #[inline]
+    #[inline(always)]
     pub fn advance(&mut self, model: &Model, step: &Step, number: u32) {
         if step.roles.intersects(Roles::MEMORY) {
             self.counters.issue(model, step, number);

@@ -35,11 +35,16 @@ pub fn encode(target: &Target, inst: &Inst, out: &mut Vec<u32>) -> Result<(), Re
     if matches!(inst.encoding, Encoding::DualX | Encoding::DualY) {
         return Err(target.refuse(None, &"half of a dual-issue pair cannot stand alone"));
     }
+    encode_valid(target, inst, out);
+    Ok(())
+}
+
+/// As `encode`, for an instruction that is known to pass `Target::validate`. Of any other it makes nonsense.
+pub fn encode_valid(target: &Target, inst: &Inst, out: &mut Vec<u32>) {
     let mut writer = Writer::new(target, *inst, [0; MAX_WORDS]);
     let format = writer.write_opcode();
     writer.layout(format);
     writer.finish(out);
-    Ok(())
 }
 
 /// Appends a dual-issue pair.
