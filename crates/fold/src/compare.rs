@@ -43,6 +43,25 @@ pub fn fold(graph: &mut Graph) -> bool {
     graph.attempt("invert_comparison", inverted) || graph.attempt("merge_comparisons", merged)
 }
 
+/// A sum that is below one of its addends has carried, which the addition can say itself.
+#[inline]
+pub fn fold_carry(graph: &mut Graph) -> bool {
+    let root = graph.root_inst();
+    let (sum, addend) = match (root.op, root.srcs) {
+        (Op::v_cmp_lt_u32, [sum, addend, ..]) | (Op::v_cmp_gt_u32, [addend, sum, ..]) => (sum, addend),
+        _ => return false,
+    };
+    let has_addend = |add: &&Inst| add.op == Op::v_add_u32 && is_plain(add) && add.srcs[..2].contains(&addend);
+    if graph.definition(sum).filter(has_addend).is_none()
+        || !is_plain(root)
+        || !graph.state(graph.root).contains(State::SIMPLE)
+    {
+        return false;
+    }
+    let carry = graph.with_carry(graph.value(sum).definition);
+    graph.attempt_gaining(i32::MIN, "carry_out", |_| Ok(carry))
+}
+
 fn inverted(graph: &mut Graph) -> Drafted {
     let root = graph.root_inst();
     let is_ones = |source: Operand| source.constant_bits(Type::B64) == Some(u64::MAX);

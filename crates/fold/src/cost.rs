@@ -27,8 +27,16 @@ pub fn of(graph: &Graph, index: u32, result: Operand) -> i32 {
     }
     let sources = inst.srcs.iter().enumerate().filter(|(_, source)| source.is_virtual());
     let values = sources.map(|(slot, &source)| (slot, graph.value(source))).filter(|(_, value)| value.share != 0);
-    let paid = values.filter(|&(slot, value)| is_shared_out || !is_absorbed(&graph.target, inst.op, slot, value.shape));
+    let paid = values.filter(|&(slot, value)| is_shared_out || !absorbs(&graph.target, inst, slot, value.shape));
     issue(&graph.target, inst) + moves(&graph.target, inst) + paid.map(|(_, value)| i32::from(value.share)).sum::<i32>()
+}
+
+/// As `is_absorbed`, and without a copy of another source.
+#[inline]
+pub fn absorbs(target: &Target, inst: &Inst, slot: usize, shape: Shape) -> bool {
+    let needs_vectors = target.has(Feature::Sdwa) && !target.has(Feature::SdwaScalarOperands);
+    is_absorbed(target, inst.op, slot, shape)
+        && (!needs_vectors || inst.srcs[..2].iter().all(|source| source.is_vector() || source.is_none()))
 }
 
 /// Whether an opcode can do for itself what gives a source of this shape.
@@ -43,7 +51,7 @@ pub fn is_absorbed(target: &Target, op: Op, slot: usize, shape: Shape) -> bool {
         Shape::LowWord => has_selection || ty.is_16_bit(),
         Shape::HighWord => has_selection || ty.is_16_bit() && target.form(op).has(Options::OP_SEL),
         Shape::LaneMove => slot < 2 && (has(Encoding::Dpp16) || has(Encoding::LongDpp16)),
-        Shape::Shuffle | Shape::Widening | Shape::Other => false,
+        Shape::Shuffle | Shape::Field | Shape::Widening | Shape::Other => false,
     }
 }
 

@@ -5,6 +5,7 @@
 use wavefold_isa::{Encoding, Inst, Kind, Op, Operand, View, control, dpp16_control};
 use wavefold_semantics::dpp_source;
 
+use crate::draft::Drafted;
 use crate::graph::{Graph, State, has_plain_result, number};
 use crate::known::Shape;
 use crate::log::Refusal;
@@ -21,12 +22,23 @@ pub fn fold(graph: &mut Graph) {
             && graph.value(source).shape == Shape::LaneMove
             && graph.state(graph.root).contains(State::PURE)
         {
+            let slot =
+                if slot == 1 && graph.attempt_gaining(0, "swap_selection", swapped_selection) { 0 } else { slot };
             match absorbing(graph, slot) {
                 Ok(inst) => return graph.rewrite("dpp_operand", inst),
                 Err(refusal) => graph.refuse("dpp_operand", refusal),
             }
         }
     }
+}
+
+/// `v_cndmask_b32` commutes if its condition is inverted.
+fn swapped_selection(graph: &mut Graph) -> Drafted {
+    let root = *graph.root_inst();
+    let [if_clear, if_set, mask, tied] = root.srcs;
+    let compare = *graph.sole_definition(mask).filter(|_| root.op == Op::v_cndmask_b32).ok_or(Refusal::NoMatch)?;
+    let inverse = graph.draft(Inst { op: compare.op.inverse().ok_or(Refusal::NoMatch)?, ..compare })?;
+    graph.draft(Inst { srcs: [if_set, if_clear, inverse, tied], ..root })
 }
 
 /// The root, with the lane pattern of the move that gives this source.

@@ -1,6 +1,8 @@
 //! Replacing the instruction being visited: a fold drafts new instructions, and they are kept if they cost less than
 //! all that they make dead.
 
+use std::ops::Range;
+
 use wavefold_isa::{Class, Inst, Kind, Op, Operand, Traits, Type, Unit};
 
 use crate::graph::{Graph, State, Value, classify};
@@ -38,6 +40,9 @@ impl Graph {
 
     /// Adds an instruction to the draft, with new registers for its results, unless the draft has one like it.
     pub fn draft(&mut self, mut inst: Inst) -> Drafted {
+        if let Some(bits) = known::constant_result(self, &inst) {
+            return Ok(Operand::constant(bits));
+        }
         encoding::check(&self.target, &inst)?;
         if inst.op.has(Traits::WRITES_SCC) && self.state(self.root).contains(State::SCC_LIVE) {
             return Err(Refusal::SccLive);
@@ -65,6 +70,16 @@ impl Graph {
         self.states.push(classify(&inst));
         known::annotate(self, index);
         Ok(bare(inst.defs[0]))
+    }
+
+    /// Gives an addition a second result, its carry.
+    pub fn with_carry(&mut self, add: u32) -> Operand {
+        let carry = self.function.new_register(Kind::VirtualScalar, self.target.mask_dwords());
+        self.values.resize(self.function.known_zero.len(), Value { definition: add, ..Value::UNUSED });
+        let inst = &mut self.function.insts[add as usize];
+        (inst.op, inst.defs[1]) = (Op::v_add_co_u32, carry);
+        self.states[add as usize].remove(State::SIMPLE);
+        carry
     }
 
     /// Keeps the instructions drafted since `checkpoint` from being rearranged.
@@ -120,6 +135,14 @@ impl Graph {
         self.function.insts.pop();
         self.release(self.root);
         self.install(inst, State::empty());
+    }
+
+    /// Makes the draft part of the graph, for the caller to place and to use. Gives its instructions.
+    pub fn keep_draft(&mut self) -> Range<u32> {
+        let drafted = self.draft_start..self.states.len() as u32;
+        drafted.clone().for_each(|index| self.acquire(index));
+        self.draft_start = drafted.end;
+        drafted
     }
 
     /// Counts uses as if the draft had replaced the root, and gives what that saves.

@@ -67,6 +67,22 @@ fn has_encoding(target: &Target, mut inst: Inst) -> bool {
     target.best_encoding(&inst).is_some()
 }
 
+/// The 16-bit form of an instruction, which gives the same low word and may have `op_sel` where there is no SDWA.
+pub fn on_words(inst: &Inst) -> Option<Inst> {
+    let op = match inst.op {
+        Op::v_add_u32 => Op::v_add_u16,
+        Op::v_sub_u32 => Op::v_sub_u16,
+        Op::v_mul_u32_u24 | Op::v_mul_i32_i24 => Op::v_mul_lo_u16,
+        Op::v_cndmask_b32 if inst.srcs.iter().all(|source| source.view.modifiers.is_empty()) => Op::v_cndmask_b16,
+        _ => return None,
+    };
+    let srcs = inst
+        .srcs
+        .map(|source| Operand { value: source.value & if source.is_constant() { 0xffff } else { !0 }, ..source });
+    let has_constant_mask = inst.srcs[2].is_constant();
+    (has_plain_result(inst) && !has_constant_mask).then_some(Inst { op, srcs, ..*inst })
+}
+
 /// The same instruction with its first two sources exchanged.
 #[inline]
 pub fn commuted(target: &Target, inst: &Inst) -> Option<Inst> {

@@ -55,6 +55,8 @@ bitflags::bitflags! {
         const SETTLED = 1 << 5;
         /// A copy that only gives its source a second name.
         const ALIAS = 1 << 6;
+        /// A gate that the logic mapper will merge with its sources, so that little is saved by taking it alone.
+        const REMAPPED = 1 << 7;
     }
 }
 
@@ -172,6 +174,12 @@ impl Graph {
     #[inline]
     pub fn sole_definition(&self, operand: Operand) -> Option<&Inst> {
         self.definition(operand).filter(|_| self.is_used_once(operand))
+    }
+
+    /// As `definition`, if it is not a gate that the logic mapper has other plans for.
+    #[inline]
+    pub fn mergeable_definition(&self, operand: Operand) -> Option<&Inst> {
+        self.definition(operand).filter(|_| !self.state(self.value(operand).definition).contains(State::REMAPPED))
     }
 
     /// As `definition`, but in any block, provided that the sources still hold here what they held there. A scalar

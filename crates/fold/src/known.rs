@@ -1,6 +1,9 @@
 //! Which bits of a result are zero, and which bits of the sources it depends on.
 
-use wavefold_isa::{Encoding, Inst, Modifiers, Op, Operand, Select, Traits, Type, Unit, View};
+use std::cell::Cell;
+
+use wavefold_isa::{Encoding, Inst, Kind, Modifiers, Op, Operand, Select, Traits, Type, Unit, View};
+use wavefold_semantics::{Mode, Number, Numbers, evaluate};
 
 use crate::cost;
 use crate::graph::{Graph, State, has_plain_result, is_plain, number, split_constant};
@@ -77,6 +80,8 @@ pub enum Shape {
     HighWord,
     /// It moves or clears bytes in some other way.
     Shuffle,
+    /// It extracts fewer than eight bits from within one byte.
+    Field,
     /// It converts a half to a single.
     Widening,
     /// A DPP move.
@@ -104,6 +109,25 @@ impl Shape {
             _ => Self::Other,
         }
     }
+}
+
+/// The result of a 32-bit integer instruction whose sources are all constants.
+#[inline]
+pub fn constant_result(graph: &Graph, inst: &Inst) -> Option<u32> {
+    let is_known = |source: &Operand| source.is_none() || source.kind == Kind::Const;
+    if !inst.srcs.iter().all(is_known)
+        || inst.op.info().defs != [Type::B32, Type::None]
+        || inst.op.info().srcs[0].is_float()
+    {
+        return None;
+    }
+    let reads_more = Cell::new(false);
+    let read = |_, width| {
+        reads_more.set(true);
+        Number::new(width, 0)
+    };
+    let result = evaluate(&Numbers, &graph.target, Mode::default(), inst, &read)?.defs[0]?;
+    (!reads_more.get()).then_some(result.bits as u32)
 }
 
 /// Notes what an instruction tells about its result.

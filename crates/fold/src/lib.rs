@@ -21,6 +21,7 @@ mod cost;
 mod dpp;
 mod draft;
 mod encoding;
+mod fields;
 mod graph;
 mod known;
 mod lds_shuffle;
@@ -34,6 +35,7 @@ mod sums;
 mod views;
 
 use std::mem;
+use std::ops::Range;
 
 use wavefold_isa::{Inst, Op, Operand, Target};
 use wavefold_mir::Function;
@@ -43,6 +45,7 @@ pub use known::demanded_of_register;
 pub use log::{Event, Fold, Refusal};
 pub use signs::negation;
 
+use fields::Fields;
 use graph::{Graph, State, is_plain, split_constant};
 use legalise::Legaliser;
 use logic::Mapper;
@@ -55,6 +58,7 @@ const ROUNDS: usize = 3;
 pub struct Folder {
     graph: Option<Graph>,
     mapper: Mapper,
+    fields: Fields,
     legaliser: Legaliser,
     /// The live instructions, the last one first.
     order: Vec<u32>,
@@ -84,6 +88,7 @@ impl Folder {
 
     fn sweep_forwards(&mut self, graph: &mut Graph) {
         self.mapper.reset(graph.states.len());
+        self.fields.reset();
         for block in 0..graph.function.blocks.len() {
             let block = &graph.function.blocks[block];
             graph.block_start = block.insts.start;
@@ -101,20 +106,23 @@ impl Folder {
         if graph.is_replaceable() {
             drop_carry(graph);
             signs::fold(graph);
-            let _ = compare::fold(graph) || rules::fold(graph, Stage::Early) || lds_shuffle::fold(graph);
+            let _ = compare::fold(graph)
+                || compare::fold_carry(graph)
+                || rules::fold(graph, Stage::Early)
+                || lds_shuffle::fold(graph);
             self.mapper.survey(graph);
         }
         known::annotate(graph, graph.root);
+        self.fields.survey(graph);
     }
 
     fn sweep_backwards(&mut self, graph: &mut Graph) {
         self.order.clear();
         for block in (0..graph.function.blocks.len()).rev() {
-            let (start, insts) = (self.order.len() as u32, graph.function.blocks[block].insts.clone());
+            let (start, mut insts) = (self.order.len() as u32, graph.function.blocks[block].insts.clone());
             graph.block_start = insts.start;
             let mut is_scc_live = graph::exit_reads_scc(graph.function.blocks[block].exit);
-            let mut insts = insts.rev();
-            while let Some(index) = graph.pending.pop().or_else(|| insts.next()) {
+            while let Some(index) = self.next_backwards(graph, &mut insts) {
                 graph.states[index as usize].set(State::SCC_LIVE, is_scc_live);
                 if graph.state(index).contains(State::DEAD) {
                     continue;
@@ -132,20 +140,27 @@ impl Folder {
         }
     }
 
+    /// New instructions come before the one that they were made for, and after the rest.
     #[inline]
-    fn improve(&self, graph: &mut Graph, index: u32) {
+    fn next_backwards(&mut self, graph: &mut Graph, insts: &mut Range<u32>) -> Option<u32> {
+        if graph.pending.is_empty() {
+            self.fields.release(graph, insts.clone().next_back());
+        }
+        graph.pending.pop().or_else(|| insts.next_back())
+    }
+
+    #[inline]
+    fn improve(&mut self, graph: &mut Graph, index: u32) {
         let result = graph.inst(index).defs[0];
         let is_tracked = result.is_virtual() && result.dwords == 1 && !graph.state(index).contains(State::HAS_EFFECT);
         graph.visit(index, if is_tracked { graph.value(result).demanded } else { u32::MAX });
         if graph.is_replaceable() {
             if graph.state(index).contains(State::SIMPLE) {
-                let _ = drop_mask(graph)
-                    || bytes::fold(graph)
-                    || self.mapper.fold(graph)
-                    || sums::fold(graph, &self.mapper);
+                let _ = drop_mask(graph) || bytes::fold(graph) || self.mapper.fold(graph) || sums::fold(graph);
                 output::fold(graph);
                 (0..ROUNDS).take_while(|_| rules::fold(graph, Stage::Late)).count();
             }
+            self.fields.fold(graph);
             views::fold(graph);
             dpp::fold(graph);
         }

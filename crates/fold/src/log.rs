@@ -26,7 +26,7 @@ pub struct Fold {
     /// The last of these has the result of `before`.
     pub after: Vec<Inst>,
     pub demanded: u32,
-    /// The instructions that compute the sources of `before`, and theirs, nearest first.
+    /// The instructions that compute the sources of `before` and `after`, and theirs, nearest first.
     pub context: Vec<Inst>,
     /// Registers that all these read, with their bits that are known to be zero.
     pub known_zero: Vec<(u32, u32)>,
@@ -137,6 +137,13 @@ impl Graph {
     #[cold]
     fn describe(&self, name: &'static str, after: Vec<Inst>) -> Fold {
         let (mut cone, mut known_zero, mut next) = (vec![self.root], Vec::new(), 0);
+        let is_inst =
+            |index: u32| self.states.get(index as usize).is_some_and(|state| !state.contains(State::HAS_EFFECT));
+        for source in after.iter().flat_map(|inst| inst.srcs).filter(|source| source.is_virtual()) {
+            let (definition, is_own) =
+                (self.value(source).definition, after.iter().any(|inst| inst.defs[0].value == source.value));
+            cone.extend(Some(definition).filter(|&index| is_inst(index) && !is_own && !cone.contains(&index)));
+        }
         while let Some(&index) = cone.get(next) {
             next += 1;
             for register in
@@ -144,9 +151,7 @@ impl Graph {
             {
                 known_zero.push((register, self.function.known_zero[register as usize]));
                 let definition = self.values[register as usize].definition;
-                let is_inst =
-                    self.states.get(definition as usize).is_some_and(|state| !state.contains(State::HAS_EFFECT));
-                if is_inst && cone.len() < CONTEXT_SIZE && !cone.contains(&definition) {
+                if is_inst(definition) && cone.len() < CONTEXT_SIZE && !cone.contains(&definition) {
                     cone.push(definition);
                 }
             }

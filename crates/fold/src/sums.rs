@@ -5,16 +5,15 @@
 //! first the terms that can only be added, and then each term whose own instruction can add as well.
 
 use smallvec::SmallVec;
-use wavefold_isa::{Inst, Modifiers, Op, Operand, View};
+use wavefold_isa::{Inst, Modifiers, Op, Operand, Select, View};
 
-use crate::bytes::{self, Byte, Bytes, ZERO, as_view};
+use crate::bytes::{self, Byte, Bytes, ZERO, as_view, selecting};
 use crate::cost;
 use crate::draft::Drafted;
-use crate::graph::{Graph, State, is_plain, number};
+use crate::graph::{Graph, State, has_plain_result, is_plain, number};
 use crate::known::{self, Direction, Shape};
 use crate::log::Refusal;
-use crate::logic::Mapper;
-use crate::rules::Range;
+use crate::rules::{Node, Range};
 
 /// The most terms that are rearranged at once, because all of them are then live together.
 const TERMS: usize = 8;
@@ -38,7 +37,7 @@ struct Group {
     terms: SmallVec<[Operand; 4]>,
 }
 
-pub fn fold(graph: &mut Graph, mapper: &Mapper) -> bool {
+pub fn fold(graph: &mut Graph) -> bool {
     let (root, state) = (graph.root_inst(), graph.state(graph.root));
     if root.op != Op::v_add_u32 || !is_plain(root) || !state.contains(State::SIMPLE) || state.contains(State::SETTLED) {
         return false;
@@ -50,7 +49,7 @@ pub fn fold(graph: &mut Graph, mapper: &Mapper) -> bool {
     } else {
         SmallVec::new()
     };
-    let fusing = terms.iter().filter(|&&term| can_add(graph, mapper, term)).count();
+    let fusing = terms.iter().filter(|&&term| can_add(graph, term)).count();
     let uniform = terms.iter().filter(|term| !term.is_vector()).count();
     if groups.is_empty() && (terms.len() < 3 || uniform < 2 && fusing < 2 && (fusing == 0 || terms.len() < 4)) {
         return false;
@@ -61,7 +60,7 @@ pub fn fold(graph: &mut Graph, mapper: &Mapper) -> bool {
         }
     }
     let age = |term: Operand| if term.is_vector() { graph.value(term).definition.wrapping_add(1) } else { 0 };
-    terms.sort_by_key(|&term| (term.is_vector(), can_add(graph, mapper, term), age(term)));
+    terms.sort_by_key(|&term| (term.is_vector(), can_add(graph, term), age(term)));
     let name = if groups.is_empty() { "reassociate" } else { "dot_product" };
     graph.attempt_gaining(-cost::SCALAR_CONSTANT, name, |graph| {
         let checkpoint = graph.checkpoint();
@@ -102,16 +101,16 @@ fn shape(graph: &Graph, operand: Operand) -> Shape {
 }
 
 /// Whether the instruction behind a term can be merged with an addition of it.
-fn can_add(graph: &Graph, mapper: &Mapper, term: Operand) -> bool {
+fn can_add(graph: &Graph, term: Operand) -> bool {
     if term.is_vector() && cost::is_absorbed(&graph.target, Op::v_add_u32, 0, shape(graph, term)) {
         return true;
     }
     let Some(inst) = graph.sole_definition(term).filter(|_| term.is_vector()) else { return false };
-    let has_views = inst.srcs.iter().any(|&source| cost::is_absorbed(&graph.target, inst.op, 0, shape(graph, source)));
+    let has_views = inst.srcs.iter().any(|&source| cost::absorbs(&graph.target, inst, 0, shape(graph, source)));
     let has_merged_form = match inst.op {
         Op::v_mul_u32_u24 | Op::v_mul_i32_i24 | Op::v_sad_u32 | Op::v_bcnt_u32_b32 => true,
         Op::v_lshlrev_b32 => graph.target.supports(Op::v_lshl_add_u32),
-        Op::v_xor_b32 => graph.target.supports(Op::v_xad_u32) && mapper.keeps(graph, term),
+        Op::v_xor_b32 => graph.target.supports(Op::v_xad_u32) && graph.mergeable_definition(term).is_some(),
         _ => false,
     };
     has_merged_form && !has_views
@@ -125,26 +124,65 @@ fn may_be_narrow(graph: &Graph, term: Operand) -> bool {
 
 impl Narrow {
     fn new(graph: &Graph, term: Operand) -> Option<Self> {
-        let unmasked = as_view(graph, Bytes::read(graph, term).traced(graph), &[View::PLAIN]).unwrap_or(term);
-        let inst = graph.sole_definition(unmasked).filter(|inst| is_plain(inst));
-        let (is_distance, may_be_signed, a, b) =
-            match (inst.map(|inst| (inst.op, inst.srcs)), inst.and_then(known::constant_shift)) {
-                (Some((Op::v_sad_u32, [a, b, zero, _])), _) if number(zero) == Some(0) => (true, false, a, b),
-                (Some((Op::v_mul_u32_u24, [a, b, ..])), _) => (false, false, a, b),
-                (Some((Op::v_mul_i32_i24 | Op::v_mul_lo_u32, [a, b, ..])), _) => (false, true, a, b),
-                (Some((_, [_, a, ..])), Some((Direction::Left, _, amount))) => {
-                    (false, true, a, Operand::constant(1 << amount))
-                }
-                _ => (false, true, term, Operand::constant(1)),
-            };
+        let (is_distance, may_be_signed, [a, b], demanded) = match Self::of_half(graph, term) {
+            Some((is_distance, factors)) => (is_distance, false, factors, 0xffff),
+            None => {
+                let (is_distance, may_be_signed, factors) = Self::of_whole(graph, term);
+                (is_distance, may_be_signed, factors, u32::MAX)
+            }
+        };
         let ranges =
             [(1, false), (1, true), (2, false), (2, true)].map(|(bytes, is_signed)| Range { bytes, is_signed });
-        let fits = |range: &Range| [a, b].iter().all(|&factor| Bytes::is_within(graph, factor, *range, u32::MAX));
+        let fits = |range: &Range| [a, b].iter().all(|&factor| Bytes::is_within(graph, factor, *range, demanded));
         let range = ranges.into_iter().filter(|range| may_be_signed || !range.is_signed).find(fits)?;
         let mut factors =
             [a, b].map(|factor| Bytes::read(graph, factor).only(known::low_bits(8 * range.bytes as u32)).traced(graph));
         factors.sort_by_key(|bytes| bytes.0[0].register().map_or(u32::MAX, |register| register.operand().value));
         Some(Self { is_distance, range, factors })
+    }
+
+    /// Whether a term is a distance, whether its factors may be signed, and its factors.
+    fn of_whole(graph: &Graph, term: Operand) -> (bool, bool, [Operand; 2]) {
+        let unmasked = as_view(graph, Bytes::read(graph, term).traced(graph), &[View::PLAIN]).unwrap_or(term);
+        let Some(inst) = graph.sole_definition(unmasked).filter(|inst| is_plain(inst)) else {
+            return (false, true, [term, Operand::constant(1)]);
+        };
+        let [a, b, c, _] = inst.srcs;
+        match (inst.op, known::constant_shift(inst)) {
+            (Op::v_sad_u32, _) if number(c) == Some(0) => (true, false, [a, b]),
+            (Op::v_mul_u32_u24, _) => (false, false, [a, b]),
+            (Op::v_mul_i32_i24 | Op::v_mul_lo_u32, _) => (false, true, [a, b]),
+            (_, Some((Direction::Left, slot, amount))) => {
+                (false, true, [inst.srcs[slot], Operand::constant(1 << amount)])
+            }
+            _ => (false, true, [term, Operand::constant(1)]),
+        }
+    }
+
+    /// As `of_whole`, for a term that is one word of a packed instruction in which nothing can overflow.
+    fn of_half(graph: &Graph, term: Operand) -> Option<(bool, [Operand; 2])> {
+        let word =
+            as_view(graph, Bytes::read(graph, term).traced(graph), &[Select::Word0, Select::Word1].map(selecting))?;
+        let open = |word: Operand, op: Op| {
+            let inst = graph.definition(word).filter(|inst| has_plain_result(inst))?;
+            let node = Node::half(graph, inst, word.view.select == Select::Word1).filter(|node| node.op == op)?;
+            Some([node.sources[0], node.sources[1]])
+        };
+        let are_bytes = |pair: &[Operand; 2]| {
+            pair.iter().all(|&word| Bytes::is_within(graph, word, Range { bytes: 1, is_signed: false }, 0xffff))
+        };
+        let between_extremes = || {
+            let [high, low] = open(word, Op::v_sub_u32)?;
+            let ([a, b], least) = (open(high, Op::v_max_u32)?, open(low, Op::v_min_u32)?);
+            (least == [a, b] || least == [b, a]).then_some([a, b])
+        };
+        let absolute = || {
+            let [a, b] = open(word, Op::v_max_i32)?;
+            let negates = |negated, value| open(negated, Op::v_sub_u32) == Some([Operand::constant(0), value]);
+            open(if negates(a, b) { b } else { Some(a).filter(|_| negates(b, a))? }, Op::v_sub_u32).filter(are_bytes)
+        };
+        let product = open(word, Op::v_mul_u32_u24).filter(are_bytes).map(|factors| (false, factors));
+        product.or_else(|| Some((true, between_extremes().or_else(absolute)?)))
     }
 
     fn is_like(&self, other: &Self) -> bool {

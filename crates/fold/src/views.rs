@@ -140,7 +140,19 @@ fn reading(graph: &Graph, inst: &Inst, slot: usize, mut source: Operand, bytes: 
             (BYTE_CONVERSIONS[known::extent(byte.view.select).0], Operand { view: View::PLAIN, ..byte });
     }
     inst.srcs[slot] = source;
-    encoding::check(&graph.target, &inst).map(|()| inst)
+    let narrow = encoding::on_words(&inst).filter(|_| graph.demanded >> 16 == 0 && inst.defs[0].view == View::PLAIN);
+    encoding::check(&graph.target, &inst)
+        .map(|()| inst)
+        .or_else(|refusal| narrow.filter(|narrow| encoding::check(&graph.target, narrow).is_ok()).ok_or(refusal))
+}
+
+/// `inst` with a source that reads these bytes of one register, if that takes no copies.
+pub fn reading_bytes(graph: &Graph, inst: &Inst, slot: usize, bytes: Bytes) -> Result<Inst, Refusal> {
+    let is_integer = matches!(inst.op.info().srcs[slot], Type::B32 | Type::B16) && !inst.op.has(Traits::ACCUMULATES);
+    let source = as_view(graph, bytes, &SELECTIONS[3..7]).filter(|_| is_integer).ok_or(Refusal::NoSelection)?;
+    let viewing = reading(graph, inst, slot, source, bytes)?;
+    let is_free = cost::moves(&graph.target, &viewing) <= cost::moves(&graph.target, inst) + cost::SCALAR_CONSTANT;
+    if is_free { Ok(viewing) } else { Err(Refusal::NoGain) }
 }
 
 /// Lets single-precision arithmetic read halves without converting them first.

@@ -168,6 +168,9 @@ impl Writer {
                 made.insert(variable.to_string(), field);
                 field
             }
+            Term::ByteOf(&Term::Variable(number)) => {
+                self.emit(Op::v_lshrrev_b32, &[Operand::constant(first), bound[number]])
+            }
             Term::ByteOf(inner) | Term::Within(_, &Term::ByteOf(inner)) => {
                 let whole = self.term(inner, ty, bound, 0, &mut HashMap::new());
                 self.field(whole, first, Range { bytes: 1, is_signed: false })
@@ -249,6 +252,17 @@ impl Writer {
         sum
     }
 
+    fn nibbles(&mut self, from: Operand) -> Operand {
+        let (start, mut result) = (self.random.pick(&[0, 4]), self.value(false));
+        for first in (start..32).step_by(8) {
+            let shifted = self.emit(Op::v_lshrrev_b32, &[Operand::constant(first), from]);
+            let nibble = self.emit(Op::v_and_b32, &[shifted, Operand::constant(15)]);
+            let op = self.random.pick(&[Op::v_sub_u32, Op::v_xor_b32, Op::v_mul_u32_u24]);
+            result = self.emit(op, &[nibble, result]);
+        }
+        result
+    }
+
     fn step(&mut self, rules: &[&Rule]) -> Option<Operand> {
         let choice = self.random.below(20);
         let [a, b, c] = [self.value(choice < 2), self.source(choice < 2), self.source(false)];
@@ -260,6 +274,7 @@ impl Writer {
                 return self.instance(rule);
             }
             7 => return Some(self.dot_product()),
+            12 => return Some(self.nibbles(a)),
             8 | 9 => {
                 let amount = Operand::constant(self.random.pick(&[3, 8, 16, 24]));
                 (self.random.pick(&[Op::v_lshlrev_b32, Op::v_lshrrev_b32, Op::v_ashrrev_i32]), [amount, a, c])

@@ -75,8 +75,8 @@ fn replaced(fold: &Fold) -> Vec<Inst> {
 fn widened(fold: &Fold, core: &[Inst], reach: usize) -> Vec<Inst> {
     let mut cone = [&[fold.before], core].concat();
     for _ in 0..reach.min(fold.context.len()) {
-        let next: Vec<Inst> =
-            fold.context.iter().filter(|inst| !cone.contains(inst) && feeds(inst, &cone)).copied().collect();
+        let is_next = |inst: &&Inst| !cone.contains(inst) && (feeds(inst, &cone) || feeds(inst, &fold.after));
+        let next: Vec<Inst> = fold.context.iter().filter(is_next).copied().collect();
         if next.is_empty() {
             break;
         }

@@ -56,21 +56,29 @@ fn writer(graph: &Graph, bytes: Bytes, register: Register) -> Option<Inst> {
         return None;
     }
     if first != 0 {
-        let field = known::selection(first.into(), count).filter(|_| ignores_lower_bytes(graph, &inst, first))?;
-        inst.srcs[..2].iter_mut().for_each(|source| source.view = selecting(field));
+        inst = from_upper_bytes(graph, &inst, first, count)?;
     }
     inst.defs[0].view = View { select, modifiers: Modifiers::PRESERVE };
-    encoding::check(&graph.target, &inst).is_ok().then_some(inst)
+    [Some(inst), encoding::on_words(&inst)]
+        .into_iter()
+        .flatten()
+        .find(|inst| encoding::check(&graph.target, inst).is_ok())
 }
 
-/// Whether the bytes of a result from `first` on come from the same bytes of two source registers alone.
-fn ignores_lower_bytes(graph: &Graph, inst: &Inst, first: u8) -> bool {
+/// An instruction whose lowest `count` bytes are those of the result of `inst` from `first` on.
+fn from_upper_bytes(graph: &Graph, inst: &Inst, first: u8, count: usize) -> Option<Inst> {
     let is_clear = |slot: usize| !graph.known_zero(inst.srcs[slot]) & low_bits(8 * u32::from(first)) == 0;
-    let has_no_carry = match inst.op {
-        Op::v_and_b32 | Op::v_or_b32 | Op::v_xor_b32 | Op::v_cndmask_b32 => true,
-        Op::v_add_u32 => is_clear(0) || is_clear(1),
-        Op::v_sub_u32 => is_clear(1),
-        _ => false,
+    let (op, slots) = match inst.op {
+        Op::v_and_b32 | Op::v_or_b32 | Op::v_xor_b32 | Op::v_cndmask_b32 => (inst.op, 0..2),
+        Op::v_add_u32 if is_clear(0) || is_clear(1) => (inst.op, 0..2),
+        Op::v_sub_u32 if is_clear(1) => (inst.op, 0..2),
+        Op::v_mul_lo_u32 if is_clear(0) => (Op::v_mul_u32_u24, 0..1),
+        Op::v_mul_lo_u32 if is_clear(1) => (Op::v_mul_u32_u24, 1..2),
+        _ => return None,
     };
-    has_no_carry && is_plain(inst) && inst.srcs[..2].iter().all(|source| source.is_virtual())
+    let (mut lowered, field) = (Inst { op, ..*inst }, known::selection(first.into(), count)?);
+    for source in &mut lowered.srcs[slots] {
+        *source = Some(Operand { view: selecting(field), ..*source }).filter(|source| source.is_virtual())?;
+    }
+    is_plain(inst).then_some(lowered)
 }

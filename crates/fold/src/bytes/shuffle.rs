@@ -14,6 +14,19 @@ pub fn shuffled(graph: &mut Graph, bytes: Bytes) -> Drafted {
     if let Some(same) = as_view(graph, bytes, &[View::PLAIN]) {
         return Ok(same);
     }
+    // A permutation can spread the sign of odd bytes only, so even ones are moved up first.
+    let even_sign =
+        bytes.0.iter().find_map(|byte| if let Byte::Sign(register, 0 | 2) = *byte { Some(register) } else { None });
+    if let Some(register) = even_sign
+        .filter(|&register| bytes.registers().count() > 1 || without_selector(graph, bytes, register, None).is_none())
+    {
+        let raised = Register::new(graph.build(Op::v_lshlrev_b32, &[Operand::constant(8), register.operand()])?);
+        let moved = |byte| match byte {
+            Byte::Sign(from, index @ (0 | 2)) if from == register => Byte::Sign(raised, index + 1),
+            _ => byte,
+        };
+        return shuffled(graph, Bytes(bytes.0.map(moved)));
+    }
     let mut registers = bytes.registers();
     let first = registers.next().ok_or(Refusal::NoMatch)?;
     let (second, third) = (registers.next(), registers.next());

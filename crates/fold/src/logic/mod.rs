@@ -7,7 +7,7 @@
 mod gate;
 
 use smallvec::SmallVec;
-use wavefold_isa::{Feature, Inst, Op, Operand, Target, Type};
+use wavefold_isa::{Feature, Inst, Kind, Op, Operand, Target, Type};
 
 pub use gate::Gate;
 use gate::{GATE_SETS, INPUTS, Recipe};
@@ -37,8 +37,6 @@ struct Cut {
 struct Cuts {
     first: u32,
     count: u8,
-    /// Whether no cut is cheaper than the gate as it stands.
-    is_best: bool,
 }
 
 #[derive(Default)]
@@ -112,9 +110,14 @@ impl Cut {
     fn take_in(&mut self, other: &Self) -> Option<u8> {
         let mut inputs = [0; 3];
         for (input, leaf) in inputs.iter_mut().zip(other.leaves).take_while(|(_, leaf)| !leaf.is_none()) {
-            let place = self.leaves.iter().position(|own| own.is_none() || *own == leaf)?;
-            self.leaves[place] = leaf;
-            *input = INPUTS[place];
+            let is_complement =
+                |own: Operand| leaf.kind == Kind::Const && own == Operand { value: !leaf.value, ..leaf };
+            let place = self.leaves.iter().position(|&own| own.is_none() || own == leaf || is_complement(own))?;
+            if is_complement(self.leaves[place]) {
+                *input = !INPUTS[place];
+            } else {
+                (self.leaves[place], *input) = (leaf, INPUTS[place]);
+            }
         }
         let choose = |input: u8, ones: u8, zeros: u8| Gate::Choose.apply([input, ones, zeros]);
         let row = |row: u8| (other.table >> row & 1).wrapping_neg();
@@ -145,14 +148,8 @@ impl Mapper {
         &self.cuts[first as usize..][..count.into()]
     }
 
-    /// Whether a gate that computes `value` stays as it is, so that merging it into its user saves an instruction.
-    pub fn keeps(&self, graph: &Graph, value: Operand) -> bool {
-        let cuts = graph.defining_index(value).and_then(|index| self.gates.get(index as usize));
-        cuts.is_none_or(|cuts| cuts.count == 0 || cuts.is_best)
-    }
-
     /// Finds the cuts of the root, if it is a gate with at most two sources.
-    pub fn survey(&mut self, graph: &Graph) {
+    pub fn survey(&mut self, graph: &mut Graph) {
         let inst = graph.root_inst();
         let Some(gate) = gate_of(inst.op).filter(|gate| gate.arity() <= 2) else { return };
         if !graph.state(graph.root).contains(State::SIMPLE) || !is_plain(inst) {
@@ -162,7 +159,10 @@ impl Mapper {
         let choices = [0, 1].map(|slot| {
             let source = inst.srcs[slot];
             let own = if source.is_none() { Cut::EMPTY } else { Cut::of_leaf(source) };
-            (own, if source.kind == result.kind { self.cuts_of(graph, source) } else { &[] })
+            // Of scalar logic, the vector unit takes over only a complement.
+            let cuts = self.cuts_of(graph, source);
+            let is_taken = source.kind == result.kind || cuts.first().is_some_and(|cut| cut.leaves[1].is_none());
+            (own, if is_taken { &cuts[..if source.kind == result.kind { cuts.len() } else { 1 }] } else { &[] })
         });
         let recipes = recipes(&graph.target, result);
         let mut found: SmallVec<[Cut; (CUTS + 1) * (CUTS + 1)]> = SmallVec::new();
@@ -179,8 +179,8 @@ impl Mapper {
         let own_price = found[0].price;
         found.sort_by_key(|cut| cut.price);
         found.truncate(CUTS);
-        let is_best = found[0].price == own_price;
-        self.gates[graph.root as usize] = Cuts { first: self.cuts.len() as u32, count: found.len() as u8, is_best };
+        graph.states[graph.root as usize].set(State::REMAPPED, found[0].price < own_price);
+        self.gates[graph.root as usize] = Cuts { first: self.cuts.len() as u32, count: found.len() as u8 };
         self.cuts.extend_from_slice(&found);
     }
 
@@ -192,6 +192,8 @@ impl Mapper {
         let mut price = PARTS * gates * if result.is_vector() { cost::VECTOR } else { cost::SCALAR };
         let (mut bus_room, mut joins_shift) =
             (target.constant_bus_limit(Op::v_bfi_b32), is_short && recipe.gate == Gate::Or);
+        // A selection leaves no room for a literal.
+        let selects = is_short && cut.needed_leaves().all(|leaf| leaf.is_virtual() || leaf.is_inline(Type::B32));
         for leaf in cut.needed_leaves() {
             let is_literal = leaf.is_constant() && !leaf.is_inline(Type::B32);
             if result.is_vector() && (is_literal || leaf.is_scalar()) {
@@ -206,7 +208,7 @@ impl Mapper {
             let value = graph.value(leaf);
             price += match self.cuts_of(graph, leaf).first() {
                 _ if value.share != 0
-                    && is_short
+                    && selects
                     && cost::is_absorbed(target, opcode(recipe.gate, result), 0, value.shape) =>
                 {
                     0
@@ -223,7 +225,9 @@ impl Mapper {
 
     /// Rebuilds the root from its best cut.
     pub fn fold(&self, graph: &mut Graph) -> bool {
-        let Some(cuts) = self.gates.get(graph.root as usize).filter(|cuts| cuts.count > 0 && !cuts.is_best) else {
+        let Some(cuts) =
+            self.gates.get(graph.root as usize).filter(|_| graph.state(graph.root).contains(State::REMAPPED))
+        else {
             return false;
         };
         let (cut, result) = (self.cuts[cuts.first as usize], graph.root_inst().defs[0]);

@@ -43,7 +43,7 @@ fn nodes(graph: &Graph, bytes: Bytes, width: usize) -> Option<Lanes<Node>> {
         let (register, first) = match *lane {
             [Byte::Any] | [Byte::Any, Byte::Any] => continue,
             [Byte::Of(register, first)] => (register, first),
-            [Byte::Of(register, 0), Byte::Of(same, 1)] if same == register => (register, 0),
+            [Byte::Of(register, 0), high] if high == Bytes::read(graph, register.operand()).0[1] => (register, 0),
             _ => return None,
         };
         let inst = graph.definition(register.operand()).filter(|_| register.operand().is_vector())?;
@@ -61,15 +61,23 @@ fn traced(graph: &Graph, found: &Match, variable: usize, width: usize) -> Bytes 
     Bytes::read(graph, found.bound[variable].0).only(crate::known::low_bits(8 * width as u32)).traced(graph)
 }
 
-/// Where sources commute, a lane takes the order in which its first variable is in the same register as before.
-fn match_all(graph: &Graph, rule: &Rule, nodes: &Lanes<Node>) -> Option<Lanes<Match>> {
+/// Lanes may match different rules with the same replacement. Where sources commute, a lane takes the order in which
+/// its first variable is in the same register as before.
+fn match_all(graph: &Graph, rule: &'static Rule, nodes: &Lanes<Node>) -> Option<Lanes<Match>> {
     let origin = |found: &Match| traced(graph, found, 0, 1).0[0].register();
     let constants = |found: &Match| [4, 5].map(|variable| found.bound[variable].0);
+    let is_alike = |other: &&Rule| {
+        (other.stage, other.needs, other.condition, other.replacement)
+            == (rule.stage, rule.needs, rule.condition, rule.replacement)
+    };
     let (mut matches, mut first): (Lanes<Match>, Option<Match>) = ([None; 4], None);
     for (lane, node) in nodes.iter().enumerate() {
         let Some(node) = node else { continue };
-        let mut next = Some(0);
-        let all = std::iter::from_fn(|| Match::find(graph, rule, node, &mut next));
+        let others = super::entries(node.op, rule.stage).map(|entry| entry.rule).filter(is_alike);
+        let all = others.filter(|&other| first.is_some() || std::ptr::eq(other, rule)).flat_map(|rule| {
+            let mut next = Some(0);
+            std::iter::from_fn(move || Match::find(graph, rule, node, &mut next))
+        });
         let fitting = all.filter(|found| first.is_none_or(|first| constants(&first) == constants(found)));
         let found = fitting.min_by_key(|found| first.is_some_and(|first| origin(&first) != origin(found)))?;
         first.get_or_insert(found);

@@ -44,6 +44,24 @@ impl Node {
         Self { op: inst.op, flags: inst.flags, is_scaled: inst.output_scale != 0, is_half: false, sources: [a, b, c] }
     }
 
+    /// In the top lane a right shift needs no mask, and takes the lane out by itself. This parts the two jobs again.
+    fn in_lanes_of(self, bytes: usize) -> Self {
+        let top = 32 - 8 * bytes as u32;
+        let amount = number(self.sources[0]).filter(|&amount| (top + 1..32).contains(&amount) && !self.is_half);
+        let view = match (self.op, known::selection(4 - bytes, bytes)) {
+            (Op::v_lshrrev_b32, Some(select)) => selecting(select),
+            (Op::v_ashrrev_i32, Some(select)) => extending(select),
+            _ => return self,
+        };
+        match amount.filter(|_| self.sources[1].view == View::PLAIN) {
+            Some(amount) => Self {
+                sources: [Operand::constant(amount - top), Operand { view, ..self.sources[1] }, Operand::NONE],
+                ..self
+            },
+            None => self,
+        }
+    }
+
     pub fn half(graph: &Graph, inst: &Inst, is_high: bool) -> Option<Self> {
         let &(_, op) = PACKED_FORMS.iter().find(|(packed, _)| *packed == inst.op)?;
         let element = |source: Operand| {
@@ -69,6 +87,10 @@ pub struct Match {
     /// A bit for each choice between two orders of sources, the first one highest.
     swaps: u8,
     choices: u32,
+    /// The size of a lane, in a rule across lanes.
+    lane_bytes: Option<usize>,
+    /// A bit for each variable of which only the lowest byte has been matched so far.
+    loosely_bound: u8,
 }
 
 impl Match {
@@ -76,7 +98,8 @@ impl Match {
     pub fn find(graph: &Graph, rule: &Rule, node: &Node, next: &mut Option<u8>) -> Option<Self> {
         loop {
             let bound = [(Operand::NONE, Type::None); VARIABLES];
-            let mut found = Self { bound, flags: FAST_MATH, swaps: (*next)?, choices: 0 };
+            let lane_bytes = if let Stage::Lanes(bytes) = rule.stage { Some(bytes) } else { None };
+            let mut found = Self { bound, flags: FAST_MATH, swaps: (*next)?, choices: 0, lane_bytes, loosely_bound: 0 };
             let is_match = found.node(graph, &rule.pattern, node);
             // Orders that differ only in choices that were never reached would end the same way.
             *next = 1u8.checked_shl(u8::BITS - found.choices).and_then(|step| found.swaps.checked_add(step));
@@ -92,6 +115,7 @@ impl Match {
             Term::Clamped(&Term::Apply(op, sources)) => (op, sources, true),
             _ => return false,
         };
+        let node = &self.lane_bytes.map_or(*node, |bytes| node.in_lanes_of(bytes));
         let commuted = node.op.commuted();
         if op != node.op && commuted != Some(op) || clamps != node.flags.contains(Flags::CLAMP) || node.is_scaled {
             return false;
@@ -113,11 +137,20 @@ impl Match {
         match *pattern {
             Term::Constant(_) if number(operand).is_none() => false,
             Term::Variable(variable) | Term::Constant(variable) => {
-                let bound = &mut self.bound[variable];
-                if bound.0.is_none() {
+                let (bound, is_loose) = (&mut self.bound[variable], self.loosely_bound >> variable & 1 == 1);
+                if bound.0.is_none() || is_loose && lowest_byte(graph, bound.0) == lowest_byte(graph, operand) {
                     *bound = (operand, if is_half { Type::B16 } else { ty });
+                    self.loosely_bound &= !(1 << variable);
                 }
                 bound.0 == operand
+            }
+            Term::ByteOf(&Term::Variable(variable)) => {
+                let bound = &mut self.bound[variable];
+                if bound.0.is_none() {
+                    *bound = (operand, Type::B32);
+                    self.loosely_bound |= 1 << variable;
+                }
+                lowest_byte(graph, bound.0) == lowest_byte(graph, operand) && lowest_byte(graph, operand) != Byte::Mixed
             }
             Term::Number(bits) => {
                 operand.view == View::PLAIN && operand.constant_bits(ty) == Operand::constant(bits).constant_bits(ty)
@@ -127,7 +160,7 @@ impl Match {
                 operand.view == view && self.operand(graph, inner, bare(operand), ty, is_half)
             }
             Term::ByteOf(inner) => {
-                let Byte::Of(register, index) = Bytes::read(graph, operand).only(0xff).traced(graph).0[0] else {
+                let Byte::Of(register, index) = lowest_byte(graph, operand) else {
                     return false;
                 };
                 let Some(inst) = graph.definition(register.operand()).filter(|inst| is_plain(inst)) else {
@@ -233,6 +266,10 @@ impl Match {
             _ => Err(Refusal::NoMatch),
         }
     }
+}
+
+fn lowest_byte(graph: &Graph, operand: Operand) -> Byte {
+    Bytes::read(graph, operand).only(0xff).traced(graph).0[0]
 }
 
 pub type Across<'a> = dyn FnMut(&mut Graph, &Term) -> Drafted + 'a;

@@ -13,13 +13,14 @@ mod term;
 
 use wavefold_isa::{Flags, Op, Type};
 
-pub use lanes::across_lanes;
+pub(crate) use lanes::across_lanes;
+pub(crate) use matcher::Node;
 pub use matcher::PACKED_FORMS;
 pub use term::{NAMES, Needs, Range, Rule, Stage, Term, names};
 
 use crate::graph::{Graph, State, has_plain_result};
 use crate::log::Refusal;
-use matcher::{Match, Node};
+use matcher::Match;
 
 const FAMILIES: &[&[&[Rule]]] = &[integer::RULES, scalar::RULES, float::RULES, packed::RULES];
 
@@ -88,14 +89,24 @@ fn entries(op: Op, stage: Stage) -> impl Iterator<Item = &'static Entry> {
 
 /// Applies to the root the first rule of a stage that matches and pays.
 #[inline]
-pub fn fold(graph: &mut Graph, stage: Stage) -> bool {
+pub(crate) fn fold(graph: &mut Graph, stage: Stage) -> bool {
     let has_rules = entries(graph.root_inst().op, stage).next().is_some();
     has_rules && graph.state(graph.root).contains(State::SIMPLE) && apply_first(graph, stage)
 }
 
 fn apply_first(graph: &mut Graph, stage: Stage) -> bool {
     let root = *graph.root_inst();
-    let inner = [0, 1, 2].map(|slot| graph.definition(root.srcs[slot]).map(|inst| inst.op));
+    let inner = [0, 1, 2]
+        .map(|slot| {
+            if stage == Stage::Early {
+                graph.definition(root.srcs[slot])
+            } else {
+                graph.mergeable_definition(root.srcs[slot])
+            }
+        })
+        .map(|inst| inst.map(|inst| inst.op));
+    // A form that other folds look for need only be no worse.
+    let least = i32::from(stage != Stage::Early);
     let is_inner = |op: Op| {
         inner.contains(&Some(op)) || op.commuted().is_some_and(|other| other != op && inner.contains(&Some(other)))
     };
@@ -107,7 +118,7 @@ fn apply_first(graph: &mut Graph, stage: Stage) -> bool {
     for Entry { rule, .. } in entries(root.op, stage).filter(|entry| entry.inner.is_none_or(is_inner)) {
         let mut next = Some(0);
         while let Some(found) = Match::find(graph, rule, &node, &mut next) {
-            let applies = graph.attempt(rule.name, |graph| {
+            let applies = graph.attempt_gaining(least, rule.name, |graph| {
                 found.check(graph, rule)?;
                 let result = found.build(graph, &rule.replacement, Type::B32, &mut |_, _| Err(Refusal::NoMatch))?;
                 if has_output_modifiers { crate::output::modified_like(graph, result, &root) } else { Ok(result) }

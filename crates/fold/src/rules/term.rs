@@ -6,7 +6,7 @@ use wavefold_isa::{Op, View};
 use wavefold_semantics::{Binary, Domain, Unary};
 
 /// A pattern, or what replaces it.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Term {
     /// Any operand, and the same one wherever it appears.
     Variable(usize),
@@ -21,7 +21,8 @@ pub enum Term {
     Clamped(&'static Term),
     /// In a pattern, a variable or a `ByteOf` whose value is in this range.
     Within(Range, &'static Term),
-    /// In a pattern across bytes, a value whose lowest byte is one byte of a logic instruction on whole registers.
+    /// In a pattern across bytes, a value whose lowest byte is that of a variable, or is one byte of a logic
+    /// instruction on whole registers.
     ByteOf(&'static Term),
     /// Arithmetic on constants, done by the compiler. A comparison gives 0 or 1.
     Compute(Binary, &'static Term, &'static Term),
