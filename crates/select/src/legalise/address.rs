@@ -40,14 +40,18 @@ impl Legaliser<'_> {
     }
 
     pub(super) fn alloca(&mut self, value: Value, inst: &Inst) -> Result<()> {
-        let start = u64::from(self.graph.frame_bytes).next_multiple_of(1 << inst.detail.clamp(2, 31));
-        let end = start + u64::from(inst.args[0]);
+        let align = 1u32 << inst.detail.clamp(2, 24);
+        // A kernel's frame starts at 0, but a callable function's is only dword-aligned, so it needs room to round up.
+        let slack = if self.job.function.is_kernel { 0 } else { align - 4 };
+        let start = u64::from(self.graph.frame_bytes).next_multiple_of(align.into());
+        let end = start + u64::from(inst.args[0]) + u64::from(slack);
         self.graph.frame_bytes = u32::try_from(end)
             .ok()
             .filter(|&end| end < 1 << 24)
             .ok_or_else(|| self.unsupported("a stack frame of 16 MiB or more"))?;
-        let address = self.graph.intern(graph::Op::Frame, 1, Flags::empty(), &[], start as u32);
-        self.graph.assume(address, 3, 1 << 24);
+        let highest = self.graph.intern(graph::Op::Frame, 1, Flags::empty(), &[], start as u32 + slack);
+        self.graph.assume(highest, 3, 1 << 24);
+        let address = if slack == 0 { highest } else { self.graph.binary_with(And, highest, align.wrapping_neg()) };
         self.define(value, &[address]);
         Ok(())
     }

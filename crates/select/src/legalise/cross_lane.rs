@@ -2,7 +2,7 @@
 
 use wavefold_ir::{Result, Type, Value};
 use wavefold_isa::Op::*;
-use wavefold_isa::{self as isa, Encoding, Feature, Inst, Operand, Select, dpp16_control};
+use wavefold_isa::{self as isa, Encoding, Feature, Inst, Operand, control, dpp16_control};
 
 use super::Legaliser;
 use super::amdgcn::{Outcome, template};
@@ -91,11 +91,8 @@ impl Legaliser<'_> {
                 return self.special(template(op), &[first, (Slot::Vector(1), operands[1])], vector);
             }
             CrossLane::WithinRows(op) => {
-                let mut inst = template(op);
-                for (slot, &flag) in args[4..].iter().enumerate() {
-                    inst.srcs[slot].view.select =
-                        if self.immediate(flag)? != 0 { Select::Word1 } else { Select::Dword };
-                }
+                let control = control::FETCH_INACTIVE.with(0, self.immediate(args[4])?);
+                let inst = Inst { control: control::ZERO_FILL.with(control, self.immediate(args[5])?), ..template(op) };
                 let selectors = [1, 2].map(|slot| (Slot::ScalarRegister(slot), operands[usize::from(slot) + 1]));
                 return self.special(
                     inst,
@@ -149,13 +146,8 @@ impl Legaliser<'_> {
         if !self.leaves(self.type_of(value)).map(|(leaf, _)| leaf).eq([Type::I32; 2]) {
             return Err(self.malformed_call());
         }
-        let mut inst = template(op);
-        for (slot, &flag) in args[2..].iter().enumerate() {
-            if self.immediate(flag)? != 0 {
-                inst.encoding = Encoding::Long;
-                inst.srcs[slot].view.select = Select::Word1;
-            }
-        }
+        let control = control::ZERO_FILL.with(control::FETCH_INACTIVE.with(0, self.immediate(args[2])?), self.immediate(args[3])?);
+        let inst = Inst { control, ..template(op) };
         let [first, second] = [args[0], args[1]].map(|arg| self.whole(Value(arg)));
         let swapped = self.special(inst, &[(Slot::Vector(1), first), (Slot::Vector(0), second)], Outcome::Vector(1))?;
         let other = self.graph.intern(graph::Op::SecondResult, 1, Flags::empty(), &[swapped], 0);

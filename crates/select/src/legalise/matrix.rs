@@ -38,7 +38,13 @@ impl Legaliser<'_> {
                 };
                 let (a_scale, b_scale) = (scale(a_scale, a_byte)?, scale(b_scale, b_byte)?);
                 operands.extend([a, b, c].map(|arg| self.whole(Value(arg))));
-                operands.push(self.graph.pair(a_scale, b_scale));
+                // LLVM takes two constant zeros to mean no scaling at all.
+                if [args[6], args[8]].map(|scale| self.job.function.constant(Value(scale))) == [Some(0); 2] {
+                    let is_wide = op == isa::Op::v_mfma_scale_f32_32x32x64_f8f6f4;
+                    inst.op = if is_wide { isa::Op::v_mfma_f32_32x32x64_f8f6f4 } else { isa::Op::v_mfma_f32_16x16x128_f8f6f4 };
+                } else {
+                    operands.push(self.graph.pair(a_scale, b_scale));
+                }
             }
             _ if is_wmma => {
                 for arg in args {
