@@ -63,6 +63,8 @@ features! {
     FastFma: Gfx900 | Gfx906 | Gfx90a | Gfx942 | Gfx950 | Gfx1030 | Gfx1100 | Gfx1201,
     /// Eight-bit floats have no infinities and no negative zero, unlike the OCP formats of later targets.
     FnuzFloats: Gfx942,
+    /// Doubles and integer multiplies run at full rate.
+    FastDoubles: Gfx90a | Gfx942 | Gfx950,
     /// The three work-item IDs arrive in v0, ten bits each.
     PackedWorkItemIds: Gfx90a | Gfx942 | Gfx950 | Gfx1100 | Gfx1201,
     /// The workgroup IDs arrive in ttmp9 and ttmp7.

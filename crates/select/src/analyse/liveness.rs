@@ -37,6 +37,7 @@ impl Analysis {
             graph.results[index] = self.mark(graph, graph.results[index], Ref(0));
         }
         self.work.clear();
+        self.latch_values.clear();
         // Arguments come before their users, but for what a loop phi gets from its latch: that is followed at once.
         for swept in (0..graph.nodes.len() as u32).rev().map(Ref) {
             self.uses[swept.index()] += u32::from(has_effect(graph, swept));
@@ -45,7 +46,11 @@ impl Analysis {
                 for index in 0..graph.args(node).len() {
                     let arg = graph.args(node)[index];
                     if arg != Ref::NONE {
-                        graph.args_mut(node)[index] = self.mark(graph, arg, swept);
+                        let arg = self.mark(graph, arg, swept);
+                        graph.args_mut(node)[index] = arg;
+                        if arg > node {
+                            self.latch_values.push(arg);
+                        }
                     }
                 }
                 next = self.work.pop();

@@ -32,7 +32,7 @@ pub struct Group {
 /// Sorts so that accesses which may merge are adjacent.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Candidate {
-    stream: (Space, [Ref; 3], Class, u8),
+    stream: (Space, [Ref; 3], Class, [bool; 2]),
     offset: i32,
     node: Ref,
 }
@@ -44,10 +44,11 @@ pub struct Buffers {
     batch: Vec<Candidate>,
 }
 
+/// Whether access `b` may touch what the earlier store `a` wrote.
 fn may_overlap(graph: &Graph, a: Ref, b: Ref) -> bool {
     let (first, second) = (graph.access(a), graph.access(b));
     let is_global = |access: &Access| matches!(access.space, Space::Global | Space::Buffer);
-    if first.is_invariant || second.is_invariant || first.object.is_apart_from(second.object) {
+    if second.is_unclobbered || first.object.is_apart_from(second.object) {
         return false;
     }
     if first.space != second.space {
@@ -72,7 +73,7 @@ impl Analysis {
             for index in 0..self.order.get(block).len() {
                 let node = self.order.get(block)[index];
                 match graph[node].op {
-                    Op::Load | Op::Store if !graph.access(node).is_ordered() => self.consider(job, graph, node),
+                    Op::Load | Op::Store if !graph.access(node).is_atomic() => self.consider(job, graph, node),
                     Op::Load | Op::Store | Op::Atomic | Op::Fence | Op::Call => self.close_all(job, graph),
                     Op::SignExtend => {
                         let load = graph[node].args[0];
@@ -103,14 +104,17 @@ impl Analysis {
             // A later load that joined one of these would move above this store.
             let is_exposed = |load: &Candidate| {
                 let other = graph.access(load.node);
-                let is_unrelated = other.is_invariant || other.object.is_apart_from(access.object);
+                let is_unrelated = other.is_unclobbered || other.object.is_apart_from(access.object);
                 !is_unrelated
                     && (other.space == access.space || other.space == Space::Flat || access.space >= Space::Flat)
             };
             self.close(job, graph, false, is_exposed);
         }
+        if access.is_volatile {
+            return;
+        }
         let class = if is_store { Class::Divergent } else { self.class(node).min(Class::Uniform) };
-        let stream = (access.space, address_of(graph, node), class, u8::from(access.is_nontemporal));
+        let stream = (access.space, address_of(graph, node), class, [access.is_nontemporal, access.is_unclobbered]);
         let open = if is_store { &mut self.merging.stores } else { &mut self.merging.loads };
         open.push(Candidate { stream, offset: access.offset, node });
         if open.len() == WINDOW {

@@ -5,6 +5,7 @@ mod liveness;
 mod masks;
 mod merge;
 mod shared;
+mod sink;
 
 pub use divergence::Class;
 pub use masks::Entry;
@@ -54,6 +55,10 @@ pub struct Analysis {
     /// The members of all groups.
     pub members: Vec<Ref>,
     work: Vec<Ref>,
+    /// What live loop phis get from their latches.
+    latch_values: Vec<Ref>,
+    user_blocks: Vec<u32>,
+    added_values: Vec<u32>,
     replacements: Vec<Ref>,
     divergence: divergence::Buffers,
     jumps: Vec<(u32, u32)>,
@@ -63,6 +68,7 @@ pub struct Analysis {
 impl Analysis {
     pub fn run(&mut self, job: Job, shape: &Shape, graph: &mut Graph) {
         self.count_uses(graph);
+        self.sink(shape, graph);
         self.order_nodes(shape, graph);
         self.find_divergence(job, shape, graph);
         if self.add_escapes(shape, graph) {

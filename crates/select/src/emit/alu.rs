@@ -144,32 +144,26 @@ impl Emitter<'_> {
         }
     }
 
-    /// The scalar unit has no funnel shift.
+    /// The scalar unit has no funnel shift, but it shifts pairs.
     fn scalar_funnel(&mut self, high: Ref, low: Ref, count: Ref) -> Operand {
         let (upper, lower) = (self.dword(high), self.dword(low));
-        let is_pair = self.graph[low].op == Op::Part && self.graph[high].op == Op::Part && high.0 == low.0 + 1;
-        if is_pair && self.graph[low].imm % 2 == 0 && self.at(self.graph[low].args[0]).is_scalar() {
-            let pair = Operand { dwords: 2, ..lower };
-            let count = match self.graph.known(count).fits(5) {
-                true => self.dword(count),
-                false => self.scalar_op(s_and_b32, 1, &[self.dword(count), Operand::constant(31)]),
-            };
-            return self.scalar_op(s_lshr_b64, 2, &[pair, count]).part(0, 1);
-        }
-        let moved_up = match self.graph.constant_of(count) {
-            Some(count) => self.scalar_op(s_lshl_b32, 1, &[upper, Operand::constant(32 - count)]),
-            None if high == low => {
-                let opposite = self.scalar_op(s_sub_i32, 1, &[Operand::constant(0), self.dword(count)]);
-                self.scalar_op(s_lshl_b32, 1, &[upper, opposite])
-            }
-            None => {
-                let doubled = self.scalar_op(s_lshl_b32, 1, &[upper, Operand::constant(1)]);
-                let rest = self.scalar_op(s_not_b32, 1, &[self.dword(count)]);
-                self.scalar_op(s_lshl_b32, 1, &[doubled, rest])
-            }
+        let (source, is_part) = (&self.graph[low], self.graph[low].op == Op::Part);
+        let is_pair = is_part
+            && high.0 == low.0 + 1
+            && source.imm % 2 == 0
+            && self.at(source.args[0]).is_scalar()
+            && source.imm + 1 < self.graph[source.args[0]].dwords.into();
+        let pair = if is_pair {
+            Operand { dwords: 2, ..lower }
+        } else {
+            self.collect(isa::Kind::VirtualScalar, &[lower, upper])
         };
-        let moved_down = self.scalar_op(s_lshr_b32, 1, &[lower, self.dword(count)]);
-        self.scalar_op(s_or_b32, 1, &[moved_up, moved_down])
+        let count = match self.graph.known(count).fits(5) {
+            true => self.dword(count),
+            false => self.scalar_op(s_and_b32, 1, &[self.dword(count), Operand::constant(31)]),
+        };
+
+        self.scalar_op(s_lshr_b64, 2, &[pair, count]).part(0, 1)
     }
 
     fn pure(&mut self, node: Ref, op: isa::Op, is_scalar: bool) -> Operand {

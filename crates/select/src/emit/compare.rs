@@ -146,6 +146,14 @@ impl Emitter<'_> {
 
     fn scalar_compare(&mut self, node: Ref, predicate: IntPredicate) {
         let [a, b, _] = self.graph[node].args;
+        if let Some((value, bit)) = self.graph.with_constant(a, Binary::And)
+            && bit.is_power_of_two()
+            && self.graph.constant_of(b) == Some(0)
+            && matches!(predicate, IntPredicate::Eq | IntPredicate::Ne)
+        {
+            let op = if predicate == IntPredicate::Eq { s_bitcmp0_b32 } else { s_bitcmp1_b32 };
+            return self.push(Inst::new(op, &[], &[self.dword(value), Operand::constant(bit.ilog2())]));
+        }
         let op = match predicate {
             _ if self.graph[a].dwords == 1 => OPCODES[predicate as usize][0],
             IntPredicate::Eq => s_cmp_eq_u64,

@@ -4,17 +4,18 @@ use wavefold_isa::Op::*;
 use wavefold_isa::{Inst, Operand};
 
 use super::Emitter;
-use crate::graph::{Binary, Ref};
+use crate::analyse::Class;
+use crate::graph::{Binary, Op, Ref};
 
 impl Emitter<'_> {
-    fn is_only_low_used(&self, node: Ref) -> bool {
-        self.analysis.uses[node.index()] == 1 && self.analysis.is_live(self.graph.part(node, 0))
+    fn is_only_used_half(&self, node: Ref, half: u32) -> bool {
+        self.analysis.uses[node.index()] == 1 && self.analysis.is_live(self.graph.part(node, half))
     }
 
     pub(super) fn wide_binary(&mut self, node: Ref, op: Binary, is_scalar: bool) -> Operand {
         let [a, b, _] = self.graph[node].args;
         let is_constant_left_shift = op == Binary::Shl && self.graph.constant_of(b).is_some();
-        if self.is_only_low_used(node) && (self.graph[b].dwords == 2 || is_constant_left_shift) {
+        if self.is_only_used_half(node, 0) && (self.graph[b].dwords == 2 || is_constant_left_shift) {
             let low = self.plain_binary(op, is_scalar, self.halves(a)[0], self.part(b, 0));
             return self.locate_parts(node, &[low, Operand::constant(0)][..]);
         }
@@ -36,16 +37,28 @@ impl Emitter<'_> {
         if is_scalar { self.scalar_op(scalar, 2, &[a, b]) } else { self.vector_op(vector, 2, &[b, a]) }
     }
 
+    /// The vector moves that it takes to have a pair as one operand. A fresh register can be allocated in its place.
+    fn moves_to_join(&self, pair: Ref) -> usize {
+        if !self.at(pair).is_none() || self.graph[pair].op != Op::Tuple || self.analysis.class(pair) == Class::Scalar {
+            return 0;
+        }
+        let must_move = |half: &Ref| !self.at(*half).is_vector() || self.graph[*half].op == Op::Part;
+        self.graph.halves(pair).into_iter().filter(must_move).count()
+    }
+
     fn wide_add(&mut self, node: Ref, subtracts: bool, is_scalar: bool) -> Operand {
         let [a, b, _] = self.graph[node].args;
-        // A pair that would have to be put together first may cost more moves than the second addition.
-        let is_ready = |pair: Ref| !self.at(pair).is_none() || self.parts(pair).iter().all(|part| part.is_vector());
+
         let whole = if subtracts { s_sub_nc_u64 } else { s_add_nc_u64 };
         if is_scalar && self.target.supports(whole) && !self.at(a).is_none() && !self.at(b).is_none() {
             let (a, b) = (self.source(a), self.source(b));
             return self.scalar_op(whole, 2, &[a, b]);
         }
-        if !is_scalar && !subtracts && self.target.supports(v_lshl_add_u64) && (is_ready(a) || is_ready(b)) {
+        if !is_scalar
+            && !subtracts
+            && self.target.supports(v_lshl_add_u64)
+            && self.moves_to_join(a) + self.moves_to_join(b) <= 1
+        {
             let (a, b) = (self.source(a), self.source(b));
             return self.vector_op(v_lshl_add_u64, 2, &[a, Operand::constant(0), b]);
         }
@@ -73,6 +86,11 @@ impl Emitter<'_> {
     pub(super) fn multiply_add_wide(&mut self, node: Ref, is_signed: bool, is_scalar: bool) -> Operand {
         let [a, b, addend] = self.graph[node].args;
         let (left, right, has_addend) = (self.dword(a), self.dword(b), self.graph.wide_constant_of(addend) != Some(0));
+        if !has_addend && self.is_only_used_half(node, 1) {
+            let op = if is_signed { Binary::MulHighSigned } else { Binary::MulHighUnsigned };
+            let high = self.plain_binary(op, is_scalar, left, right);
+            return self.locate_parts(node, &[Operand::constant(0), high]);
+        }
         if !is_scalar {
             let addend = self.source(addend);
             return self.vector_op(if is_signed { v_mad_i64_i32 } else { v_mad_u64_u32 }, 2, &[left, right, addend]);

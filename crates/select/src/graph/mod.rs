@@ -183,7 +183,11 @@ pub struct Access {
 
 impl Access {
     pub fn is_ordered(&self) -> bool {
-        self.is_volatile || self.atomicity.ordering() != ir::Ordering::NotAtomic
+        self.is_volatile || self.is_atomic()
+    }
+
+    pub fn is_atomic(&self) -> bool {
+        self.atomicity.ordering() != ir::Ordering::NotAtomic
     }
 }
 

@@ -91,6 +91,17 @@ impl Builder<'_> {
             Op::MulAddWide { .. } if self.wide_constant_of(c) == Some(0) => {
                 Some(self.intern(node.op, 2, Flags::empty(), &[a, b, rest], 0))
             }
+            // The cross terms of a long product only add to its high half.
+            Op::Tuple if self[a].op == Op::Part && self[a].imm == 0 && self[b].op == Op::Binary(Add) => {
+                let product = self[a].args[0];
+                let [first, second, _] = self[b].args;
+                let cross =
+                    [(first, second), (second, first)].into_iter().find(|pair| pair.0 == self.part(product, 1))?.1;
+                let sum =
+                    matches!(self[product].op, Op::MulAddWide { .. }).then(|| self.fused_add(product, rest))??;
+                let high = self.binary(Add, self.part(sum, 1), cross);
+                Some(self.pair(self.part(sum, 0), high))
+            }
             Op::Binary(Shl) if self.known(term).is_divergent && self.target.supports(isa::Op::v_lshl_add_u64) => self
                 .constant_of(b)
                 .filter(|&count| count <= 4)
@@ -201,11 +212,9 @@ impl Builder<'_> {
             return self.multiply_wide(a_low, b_low, true);
         }
         let product = self.multiply_wide(a_low, b_low, false);
-        let [low, mut high] = self.halves(product);
-        for (left, right) in [(a_low, b_high), (a_high, b_low)] {
-            let cross = self.binary(Mul, left, right);
-            high = self.binary(Add, high, cross);
-        }
+        let [first, second] = [(a_low, b_high), (a_high, b_low)].map(|(left, right)| self.binary(Mul, left, right));
+        let ([low, high], cross) = (self.halves(product), self.binary(Add, first, second));
+        let high = self.binary(Add, high, cross);
         self.pair(low, high)
     }
 

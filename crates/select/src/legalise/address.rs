@@ -6,7 +6,7 @@
 
 use smallvec::SmallVec;
 use wavefold_abi::{Input, hidden};
-use wavefold_ir::{self as ir, Inst, IntPredicate, Op, Result, Value, space};
+use wavefold_ir::{self as ir, Inst, IntPredicate, Op, Result, space};
 use wavefold_isa::{Feature, Operand};
 
 use super::Legaliser;
@@ -37,23 +37,6 @@ impl Legaliser<'_> {
 
     pub(super) fn assume_aligned(&mut self, pointer: Ref, align: u32) {
         self.graph.assume(self.graph.part(pointer, 0), align.max(1) - 1, u32::MAX);
-    }
-
-    pub(super) fn alloca(&mut self, value: Value, inst: &Inst) -> Result<()> {
-        let align = 1u32 << inst.detail.clamp(2, 24);
-        // A kernel's frame starts at 0, but a callable function's is only dword-aligned, so it needs room to round up.
-        let slack = if self.job.function.is_kernel { 0 } else { align - 4 };
-        let start = u64::from(self.graph.frame_bytes).next_multiple_of(align.into());
-        let end = start + u64::from(inst.args[0]) + u64::from(slack);
-        self.graph.frame_bytes = u32::try_from(end)
-            .ok()
-            .filter(|&end| end < 1 << 24)
-            .ok_or_else(|| self.unsupported("a stack frame of 16 MiB or more"))?;
-        let highest = self.graph.intern(graph::Op::Frame, 1, Flags::empty(), &[], start as u32 + slack);
-        self.graph.assume(highest, 3, 1 << 24);
-        let address = if slack == 0 { highest } else { self.graph.binary_with(And, highest, align.wrapping_neg()) };
-        self.define(value, &[address]);
-        Ok(())
     }
 
     pub(super) fn take_apart(&self, pointer: Ref) -> Address {
@@ -232,39 +215,66 @@ impl Legaliser<'_> {
 
     /// Adds `scale` times a dword.
     fn add_index(&mut self, address: &mut Address, index: Ref, is_signed: bool, scale: u32) {
+        let (index, constant) = self.peel_index(index, is_signed);
+        address.constant = address.constant.wrapping_add(constant * i64::from(scale));
         let mut terms = SmallVec::new();
-        if is_signed && !self.graph.known(index).is_not_negative() {
+        if is_signed && !self.graph.known(address.base).is_divergent {
             self.split_signed(index, DEPTH, &mut terms);
-        } else {
-            terms.push(index);
         }
-        let is_divergent = |term: &Ref| self.graph.known(*term).is_divergent;
-        let variables = terms.iter().filter(|&&term| self.graph.constant_of(term).is_none());
-        let divergent_most: u64 =
-            terms.iter().filter(|term| is_divergent(term)).map(|&term| u64::from(self.graph.known(term).most)).sum();
-        let has_scalar_base = !is_divergent(&address.base) && divergent_most * u64::from(scale) < 1 << 31;
-        if terms.len() > 1 && !(has_scalar_base && variables.filter(|term| !is_divergent(term)).count() <= 1) {
-            // Only an outermost constant can leave a sum that stays in one piece.
-            terms.clear();
-            match self.addends(index).filter(|&[_, b]| self.graph.constant_of(b).is_some()) {
-                Some(addends) => terms.extend(addends),
-                None => terms.push(index),
-            }
+        let known = terms.iter().map(|&term| self.graph.known(term));
+        let divergent_most: u64 = known.clone().filter(|term| term.is_divergent).map(|term| u64::from(term.most)).sum();
+        if divergent_most * u64::from(scale) >= 1 << 31 || known.filter(|term| !term.is_divergent).count() != 1 {
+            terms = SmallVec::from_elem(index, 1);
         }
         for term in terms {
             self.add_term(address, term, is_signed && !self.graph.known(term).is_not_negative(), scale);
         }
     }
 
-    /// Takes a signed sum apart, as far as it mixes constants, uniform terms and divergent ones of unknown sign.
+    /// An index as another plus a constant, with no wrapping.
+    fn peel_index(&mut self, index: Ref, is_signed: bool) -> (Ref, i64) {
+        let (index, constant) = if is_signed {
+            self.peel_signed(index, DEPTH)
+        } else {
+            let (index, constant) = self.peel(index, false, DEPTH);
+            (index, constant.into())
+        };
+        // A sum that may wrap still cannot carry out of the low bits that all its variable terms leave clear.
+        let (variable, wrapped) = self.peel(index, true, DEPTH);
+        let low = wrapped & ((1u64 << self.graph.known(variable).trailing_zeros().min(31)) - 1) as u32;
+        if low == 0 {
+            return (index, constant);
+        }
+        (self.graph.binary_with(Add, variable, wrapped - low), constant + i64::from(low))
+    }
+
+    fn peel_signed(&mut self, value: Ref, depth: u32) -> (Ref, i64) {
+        if let Some(bits) = self.graph.constant_of(value) {
+            return (self.graph.constant(0), (bits as i32).into());
+        }
+        if self.graph.known(value).is_not_negative() {
+            let (value, constant) = self.peel(value, false, depth);
+            return (value, constant.into());
+        }
+        let Some([a, b]) = self.addends(value).filter(|_| depth > 0 && self.is_exact(value, true)) else {
+            return (value, 0);
+        };
+        let [(rest_a, first), (rest_b, second)] = [a, b].map(|addend| self.peel_signed(addend, depth - 1));
+        // The new sum lies between one of its terms and the old sum, so it cannot wrap either.
+        let shrinks =
+            first >= 0 && second >= 0 && [rest_a, rest_b].iter().any(|&rest| self.graph.known(rest).is_not_negative());
+        if self.graph.constant_of(b).is_some() || shrinks && first + second != 0 {
+            return (self.graph.flagged(Add, Flags::NO_SIGNED_WRAP, rest_a, rest_b), first + second);
+        }
+        (value, 0)
+    }
+
+    /// Takes a divergent signed sum apart, as far as it has terms of unknown sign.
     fn split_signed(&self, value: Ref, depth: u32, terms: &mut SmallVec<[Ref; 8]>) {
         let known = self.graph.known(value);
         match self.addends(value) {
             Some([a, b])
-                if depth > 0
-                    && !known.is_not_negative()
-                    && (known.is_divergent || self.graph.constant_of(b).is_some())
-                    && self.is_exact(value, true) =>
+                if depth > 0 && !known.is_not_negative() && known.is_divergent && self.is_exact(value, true) =>
             {
                 self.split_signed(a, depth - 1, terms);
                 self.split_signed(b, depth - 1, terms);
@@ -274,15 +284,6 @@ impl Legaliser<'_> {
     }
 
     fn add_term(&mut self, address: &mut Address, term: Ref, is_signed: bool, scale: u32) {
-        let (term, constant) = match self.graph.constant_of(term) {
-            Some(bits) if is_signed => (self.graph.constant(0), i64::from(bits as i32)),
-            _ if is_signed => (term, 0),
-            _ => {
-                let (term, constant) = self.peel(term, false, DEPTH);
-                (term, constant.into())
-            }
-        };
-        address.constant = address.constant.wrapping_add(constant * i64::from(scale));
         let known = self.graph.known(term);
         if known.most == 0 {
             return;
@@ -302,7 +303,7 @@ impl Legaliser<'_> {
         }
         self.make_room(address, term);
         let is_divergent = known.is_divergent || self.graph.known(address.base).is_divergent;
-        address.base = if is_divergent && self.has_fast_multiply()
+        address.base = if is_divergent && self.job.target.has(Feature::FastDoubles)
             || !scale.is_power_of_two()
             || known.is_divergent && scale > 1
         {
@@ -318,11 +319,6 @@ impl Legaliser<'_> {
             let scaled = self.graph.wide_shift_by(Shl, wide, scale.ilog2());
             self.graph.plain_wide_add(address.base, scaled)
         };
-    }
-
-    /// Chips with full-rate doubles multiply integers at full rate too.
-    fn has_fast_multiply(&self) -> bool {
-        self.job.target.has(Feature::AlignedVectorTuples)
     }
 
     /// A base that is about to diverge can have no offset beside it.

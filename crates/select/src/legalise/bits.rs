@@ -84,7 +84,13 @@ impl Legaliser<'_> {
         }
         match (bits, is_left) {
             (32, false) => self.graph.funnel(high, low, count),
-            (32 | 64, true) if high == low => {
+            (64, _) if high == low => {
+                let opposite = self.graph.negate(count);
+                let [up, down] = if is_left { [count, opposite] } else { [opposite, count] };
+                let (high, low) = (self.shift(Shl, high, up), self.shift(LShr, low, down));
+                self.arithmetic(Or, high, low)
+            }
+            (32, true) if high == low => {
                 let opposite = self.graph.negate(count);
                 self.funnel_shift(false, bits, high, low, opposite)
             }

@@ -70,21 +70,29 @@ impl Legaliser<'_> {
             let dword = self.float_to_dword(ty, is_signed, value);
             return self.resize(dword, 32, bits, is_signed);
         }
-        // Peels the magnitude's dwords off from the top; each step is exact.
-        let magnitude = if is_signed { self.absolute_float(ty, value) } else { value };
-        let mut rest = self.float_op(TRUNC, ty, Flags::empty(), &[magnitude]);
+        // Peels dwords off from the top; each step is exact. A double has the digits to do that to a negative pair too.
+        let goes_down = is_signed && ty == Type::DOUBLE && bits <= 64;
+        let mut rest = match is_signed {
+            true if goes_down => self.float_op(TRUNC, ty, Flags::empty(), &[value]),
+            true => self.absolute_float(ty, value),
+            false => value,
+        };
         let mut parts = vec![self.graph.constant(0); bits.div_ceil(32) as usize];
         for place in (1..parts.len().min(if ty == Type::FLOAT { 4 } else { 32 })).rev() {
             let weight = 2f64.powi(32 * place as i32);
             let (down, minus_up) = (self.typed_constant(ty, weight.recip()), self.typed_constant(ty, -weight));
             let scaled = self.float_op(MUL, ty, Flags::empty(), &[rest, down]);
-            let digit = self.float_op(TRUNC, ty, Flags::empty(), &[scaled]);
-            parts[place] = self.float_to_dword(ty, false, digit);
+            let digit = if goes_down {
+                self.graph.pure(v_floor_f64, &[scaled])
+            } else {
+                self.float_op(TRUNC, ty, Flags::empty(), &[scaled])
+            };
+            parts[place] = self.float_to_dword(ty, goes_down, digit);
             rest = self.float_op(FMA, ty, Flags::empty(), &[digit, minus_up, rest]);
         }
         parts[0] = self.float_to_dword(ty, false, rest);
         let result = self.graph.tuple(&parts);
-        if !is_signed {
+        if !is_signed || goes_down {
             return result;
         }
         let sign = self.graph.binary_with(AShr, self.graph.part(value, ty.bits() / 64), 31);
@@ -96,8 +104,7 @@ impl Legaliser<'_> {
     /// Saturates, and gives 0 for NaN.
     pub(super) fn float_to_dword(&mut self, ty: Type, is_signed: bool, value: Ref) -> Ref {
         let ops = [[v_cvt_u32_f32, v_cvt_i32_f32], [v_cvt_u32_f64, v_cvt_i32_f64]];
-        let dword = self.graph.pure(ops[usize::from(ty.kind == Kind::Double)][usize::from(is_signed)], &[value]);
-        self.graph.scalarise(dword)
+        self.graph.pure(ops[usize::from(ty.kind == Kind::Double)][usize::from(is_signed)], &[value])
     }
 
     /// `fptosi.sat` and `fptoui.sat`.
@@ -160,7 +167,7 @@ impl Legaliser<'_> {
         self.graph.pure(ops[usize::from(ty.kind == Kind::Double)][usize::from(is_signed)], &[value])
     }
 
-    fn pair_to_double(&mut self, is_signed: bool, pair: Ref) -> Ref {
+    pub(super) fn pair_to_double(&mut self, is_signed: bool, pair: Ref) -> Ref {
         let [low, high] = self.graph.halves(pair);
         let (low, high) =
             (self.dword_to_float(Type::DOUBLE, false, low), self.dword_to_float(Type::DOUBLE, is_signed, high));

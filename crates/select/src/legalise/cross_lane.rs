@@ -146,7 +146,8 @@ impl Legaliser<'_> {
         if !self.leaves(self.type_of(value)).map(|(leaf, _)| leaf).eq([Type::I32; 2]) {
             return Err(self.malformed_call());
         }
-        let control = control::ZERO_FILL.with(control::FETCH_INACTIVE.with(0, self.immediate(args[2])?), self.immediate(args[3])?);
+        let control = control::ZERO_FILL
+            .with(control::FETCH_INACTIVE.with(0, self.immediate(args[2])?), self.immediate(args[3])?);
         let inst = Inst { control, ..template(op) };
         let [first, second] = [args[0], args[1]].map(|arg| self.whole(Value(arg)));
         let swapped = self.special(inst, &[(Slot::Vector(1), first), (Slot::Vector(0), second)], Outcome::Vector(1))?;

@@ -1,9 +1,11 @@
 //! Integer division. Each routine gives the quotient and the remainder; the one that is not used is dead code.
 
-use wavefold_ir::{IntPredicate, Op, Result};
+use wavefold_ir::{IntPredicate, Op, Result, Type};
+use wavefold_isa::Feature;
 use wavefold_isa::Op::*;
 
 use super::Legaliser;
+use super::values::Refs;
 use crate::graph::Binary::*;
 use crate::graph::Ref;
 
@@ -90,6 +92,7 @@ impl Legaliser<'_> {
             }
             64 => match self.graph.wide_constant_of(b) {
                 Some(divisor @ 1..) => self.divide_pair_by_constant(a, b, divisor),
+                _ if self.job.target.has(Feature::FastDoubles) => self.divide_pairs_by_doubles(a, b),
                 _ => self.divide_pairs(a, b),
             },
             _ => self.long_divide(bits, a, b),
@@ -203,6 +206,30 @@ impl Legaliser<'_> {
         });
         let estimate = self.graph.pair(low, high);
         self.divide_by_estimate(64, a, b, estimate, 2)
+    }
+
+    /// All roundings together err by under 2^-50, so each estimate is low, by under 2^-47 of the quotient. The first
+    /// leaves a quotient below 2^18, and the second is then short by at most 1.
+    fn divide_pairs_by_doubles(&mut self, a: Ref, b: Ref) -> [Ref; 2] {
+        let divisor = self.pair_to_double(false, b);
+        let inverse = self.close_inverse(Type::DOUBLE, divisor, 2);
+        let margin = self.typed_constant(Type::DOUBLE, 1.0 - 2f64.powi(-48));
+        let inverse = self.graph.pure(v_mul_f64, &[inverse, margin]);
+        let (mut estimates, mut left) = ([Ref::NONE; 2], a);
+        for (round, bits) in [64, 32].into_iter().enumerate() {
+            let dividend = self.pair_to_double(false, left);
+            let ratio = self.graph.pure(v_mul_f64, &[dividend, inverse]);
+            let estimate = self.float_to_integer(Type::DOUBLE, bits, false, ratio);
+            let parts: Refs = self.graph.parts(estimate).into_iter().map(|part| self.graph.scalarise(part)).collect();
+            let estimate = self.graph.tuple(&parts);
+            estimates[round] = self.resize(estimate, bits, 64, false);
+            left = self.remainder(left, b, estimates[round]);
+        }
+        let is_short = self.graph.compare(IntPredicate::Uge, left, b);
+        let (carry, less) = (self.graph.select_between(is_short, 1, 0), self.arithmetic(Sub, left, b));
+        let small = self.graph.binary(Add, self.graph.part(estimates[1], 0), carry);
+        let small = self.graph.widen(small, false);
+        [self.arithmetic(Add, estimates[0], small), self.graph.select(is_short, less, left)]
     }
 
     /// Sharpens a low estimate of `2^bits / b` by Newton's method, until the quotient is short by at most 2.

@@ -1,11 +1,12 @@
 //! Floating-point operations that the hardware has, give or take a sign bit.
 
-use wavefold_ir::{self as ir, Inst, Kind, Op, Type};
+use wavefold_ir::{self as ir, Inst, Kind, Op, Result, Type, Value};
 use wavefold_isa::Op::*;
 use wavefold_isa::{self as isa};
 
 use super::Legaliser;
-use crate::graph::{Binary, Flags, Ref};
+use super::intrinsic::Lanewise;
+use crate::graph::{self, Binary, Flags, Ref};
 
 /// An opcode for halves, floats and doubles.
 pub type BySize = [isa::Op; 3];
@@ -47,6 +48,10 @@ const COMPARISONS: [BySize; 14] = [
 
 pub fn by_size(ops: BySize, ty: Type) -> isa::Op {
     ops[ty.element_bits() as usize / 32]
+}
+
+fn infinity(ty: Type) -> u64 {
+    [0x7c00, 0x7f80_0000, 0x7ff << 52][ty.element_bits() as usize / 32]
 }
 
 fn sign_bit(ty: Type) -> u32 {
@@ -175,6 +180,58 @@ impl Legaliser<'_> {
                 self.graph.pure(v_cmp_class_f32, &[single, classes])
             }
             _ => self.graph.pure(by_size(CLASS, ty), &[value, classes]),
+        }
+    }
+
+    /// Lowers `x > y ? x : y` and its like as a maximum or minimum, if that gives the same for NaNs and for zeros.
+    pub(super) fn select_as_extreme(&mut self, value: Value, inst: &Inst) -> Result<bool> {
+        let test = &self.job.function[inst.value(0)];
+        let (is_greater, is_less) = (test.detail & outcome::GREATER != 0, test.detail & outcome::LESS != 0);
+        if test.op != Op::FCmp
+            || is_greater == is_less
+            || self.type_of(test.value(0)) != inst.ty
+            || inst.ty.kind == Kind::BFloat
+        {
+            return Ok(false);
+        }
+        let is_same = |a: usize, b: usize| self.pieces(test.value(a)) == self.pieces(inst.value(b));
+        let is_max = match () {
+            () if is_same(0, 1) && is_same(1, 2) => is_greater,
+            () if is_same(0, 2) && is_same(1, 1) => is_less,
+            () => return Ok(false),
+        };
+        let [other, on_nan] =
+            if test.detail & outcome::UNORDERED == 0 { [1, 2] } else { [2, 1] }.map(|arm| inst.value(arm));
+        let magnitude = |bits: u64| bits & (u64::MAX >> (65 - inst.ty.element_bits()));
+        let bound = self.job.function.constant(on_nan).filter(|&bits| magnitude(bits) <= infinity(inst.ty));
+        let takes_nans = (inst.flags | test.flags).contains(ir::Flags::NO_NANS)
+            || bound.is_some() && self.pieces(other).iter().all(|&piece| self.is_computed(piece));
+        // A tie with +0 goes to the same arm as a NaN, and a maximum prefers +0 as well.
+        let tie_keeps_bound = (test.detail & outcome::EQUAL != 0) == (test.detail & outcome::UNORDERED != 0);
+        let takes_zeros = inst.flags.contains(ir::Flags::NO_SIGNED_ZEROS)
+            || bound.is_some_and(|bits| magnitude(bits) != 0 || bits == 0 && is_max && tie_keeps_bound);
+        let keeps_denormals = if inst.ty.kind == Kind::Float {
+            self.job.abi.float_mode.keeps_f32_denormals
+        } else {
+            self.job.abi.float_mode.keeps_f16_f64_denormals
+        };
+        if !(takes_nans && takes_zeros && keeps_denormals) {
+            return Ok(false);
+        }
+        self.define_lanewise(value, inst, Lanewise::FloatExtreme { is_max, keeps_nans: false }, &inst.args[1..])
+            .map(|()| true)
+    }
+
+    /// Whether float arithmetic made the value, so that it is no signalling NaN.
+    fn is_computed(&self, value: Ref) -> bool {
+        let is_arithmetic =
+            |node: Ref| matches!(self.graph[node].op, graph::Op::Pure(op) if op.info().defs[0].is_float());
+        match self.graph[value].op {
+            graph::Op::Part => is_arithmetic(self.graph[value].args[0]),
+            graph::Op::Permute if self.graph[value].imm == 0x0504_0100 => {
+                self.graph.args(value).iter().all(|&half| self.graph[half].op == graph::Op::Pure(v_cvt_f16_f32))
+            }
+            _ => is_arithmetic(value),
         }
     }
 

@@ -43,11 +43,13 @@ impl Legaliser<'_> {
         self.graph.modified(by_size(FMA, ty), Flags::empty(), &[a, b, c], &[Modifiers::NEG])
     }
 
-    /// One Newton step towards `1 / divisor`.
-    fn sharpen(&mut self, ty: Type, divisor: Ref, inverse: Ref) -> Ref {
-        let one = self.typed_constant(ty, 1.0);
-        let error = self.residual(ty, divisor, inverse, one);
-        self.plain(FMA, ty, &[error, inverse, inverse])
+    /// `1 / divisor`, after so many Newton steps.
+    pub(super) fn close_inverse(&mut self, ty: Type, divisor: Ref, steps: u32) -> Ref {
+        let (one, first) = (self.typed_constant(ty, 1.0), self.plain(RECIPROCAL, ty, &[divisor]));
+        (0..steps).fold(first, |inverse, _| {
+            let error = self.residual(ty, divisor, inverse, one);
+            self.plain(FMA, ty, &[error, inverse, inverse])
+        })
     }
 
     /// One step towards `a / b`.
@@ -57,6 +59,9 @@ impl Legaliser<'_> {
     }
 
     pub(super) fn divide_floats(&mut self, inst: &Inst, ty: Type, a: Ref, b: Ref) -> Ref {
+        if let Some(inverse) = self.constant_inverse(inst, ty, b) {
+            return self.float_op(MUL, ty, self.float_flags(inst), &[a, inverse]);
+        }
         let keeps_denormals = self.job.abi.float_mode.keeps_f32_denormals;
         let is_inverse = a == self.typed_constant(ty, 1.0);
         match ty.kind {
@@ -82,10 +87,21 @@ impl Legaliser<'_> {
         }
     }
 
+    /// The inverse of a constant float or double, if it is exact, or if the instruction can bear 1.5 ulp.
+    fn constant_inverse(&mut self, inst: &Inst, ty: Type, divisor: Ref) -> Option<Ref> {
+        let (value, range) = match ty.kind {
+            Kind::Float => (f32::from_bits(self.graph.constant_of(divisor)?).into(), 1e-37..1e37),
+            Kind::Double => (f64::from_bits(self.graph.wide_constant_of(divisor)?), 1e-307..1e307),
+            _ => return None,
+        };
+        let may_round = inst.detail >= 3 || inst.flags.intersects(ir::Flags::RECIPROCAL | ir::Flags::APPROXIMATE);
+        let is_power_of_two = value.to_bits() << 12 == 0;
+        (range.contains(&value.abs()) && (may_round || is_power_of_two)).then(|| self.typed_constant(ty, value.recip()))
+    }
+
     /// Within an ulp, where nothing overflows or underflows.
     fn close_quotient(&mut self, ty: Type, a: Ref, b: Ref, steps: u32) -> Ref {
-        let first = self.plain(RECIPROCAL, ty, &[b]);
-        let inverse = (0..steps).fold(first, |inverse, _| self.sharpen(ty, b, inverse));
+        let inverse = self.close_inverse(ty, b, steps);
         let quotient = self.plain(MUL, ty, &[a, inverse]);
         self.improve(ty, [a, b], inverse, quotient)
     }
@@ -106,11 +122,7 @@ impl Legaliser<'_> {
         };
         let (divisor, dividend) = (self.graph.pure(scale, &[b, b, a]), self.graph.pure(scale, &[a, b, a]));
         let was_scaled = self.graph.intern(graph::Op::SecondResult, BOOL, Flags::empty(), &[dividend], 0);
-        let first = self.plain(RECIPROCAL, ty, &[divisor]);
-        let mut inverse = self.sharpen(ty, divisor, first);
-        if ty.kind == Kind::Double {
-            inverse = self.sharpen(ty, divisor, inverse);
-        }
+        let inverse = self.close_inverse(ty, divisor, ty.bits() / 32);
         let mut quotient = self.plain(MUL, ty, &[dividend, inverse]);
         if ty.kind == Kind::Float {
             quotient = self.improve(ty, [dividend, divisor], inverse, quotient);

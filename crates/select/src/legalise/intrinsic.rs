@@ -250,13 +250,7 @@ impl Legaliser<'_> {
         let source = args.first().map_or(Type::VOID, |&first| self.type_of(Value(first)));
         match self.resolve(inst.args[0])? {
             Intrinsic::Lanewise(_) if source.lanes() != inst.ty.lanes() => return Err(self.malformed_call()),
-            Intrinsic::Lanewise(lanewise) => {
-                if !(source.is_vector() && self.packed_intrinsic(value, inst, lanewise)) {
-                    self.lane_by_lane(value, args, |this, args| {
-                        Ok(this.lanewise(inst, lanewise, source.element(), args))
-                    })?;
-                }
-            }
+            Intrinsic::Lanewise(lanewise) => self.define_lanewise(value, inst, lanewise, args)?,
             Reduce(lanewise) => {
                 if args.iter().any(|&arg| self.type_of(Value(arg)).element() != inst.ty) {
                     return Err(self.malformed_call());
@@ -310,8 +304,23 @@ impl Legaliser<'_> {
         [mantissa, exponent]
     }
 
-    fn packed_intrinsic(&mut self, value: Value, inst: &Inst, lanewise: Lanewise) -> bool {
-        let (args, ty) = (self.job.function.list(inst), inst.ty);
+    /// Defines `value` by an operation on the lanes of `args`, which have as many as it does.
+    pub(super) fn define_lanewise(
+        &mut self,
+        value: Value,
+        inst: &Inst,
+        lanewise: Lanewise,
+        args: &[u32],
+    ) -> Result<()> {
+        let source = self.type_of(Value(args[0]));
+        if source.is_vector() && self.packed_intrinsic(value, inst, lanewise, args) {
+            return Ok(());
+        }
+        self.lane_by_lane(value, args, |this, args| Ok(this.lanewise(inst, lanewise, source.element(), args)))
+    }
+
+    fn packed_intrinsic(&mut self, value: Value, inst: &Inst, lanewise: Lanewise, args: &[u32]) -> bool {
+        let ty = inst.ty;
         let newest = |old: isa::Op, new: isa::Op| if self.supports(new) { new } else { old };
         let (op, flags) = match (lanewise, ty.kind, ty.element_bits()) {
             (FloatAbsolute, ..) if is_packed(ty) => {
@@ -323,6 +332,14 @@ impl Legaliser<'_> {
             (CopySign, ..) if is_packed(ty) => {
                 let mask = self.graph.constant(0x7fff_7fff);
                 self.dword_by_dword(value, args, |this, args| this.graph.pure(v_bfi_b32, &[mask, args[0], args[1]]));
+                return true;
+            }
+            (Absolute, _, 16) if self.supports(v_pk_max_i16) => {
+                self.dword_by_dword(value, &args[..1], |this, args| this.packed_absolute(args[0]));
+                return true;
+            }
+            (Funnel { is_left }, _, 16) if self.supports(v_pk_lshlrev_b16) && args[0] == args[1] => {
+                self.dword_by_dword(value, args, |this, args| this.packed_rotate(is_left, args[0], args[2]));
                 return true;
             }
             (Float(FMA) | MultiplyAdd, Kind::Half, _) => (v_pk_fma_f16, self.float_flags(inst)),

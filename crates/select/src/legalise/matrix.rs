@@ -41,7 +41,11 @@ impl Legaliser<'_> {
                 // LLVM takes two constant zeros to mean no scaling at all.
                 if [args[6], args[8]].map(|scale| self.job.function.constant(Value(scale))) == [Some(0); 2] {
                     let is_wide = op == isa::Op::v_mfma_scale_f32_32x32x64_f8f6f4;
-                    inst.op = if is_wide { isa::Op::v_mfma_f32_32x32x64_f8f6f4 } else { isa::Op::v_mfma_f32_16x16x128_f8f6f4 };
+                    inst.op = if is_wide {
+                        isa::Op::v_mfma_f32_32x32x64_f8f6f4
+                    } else {
+                        isa::Op::v_mfma_f32_16x16x128_f8f6f4
+                    };
                 } else {
                     operands.push(self.graph.pair(a_scale, b_scale));
                 }

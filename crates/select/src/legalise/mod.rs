@@ -12,6 +12,7 @@ mod cross_lane;
 mod divide;
 mod float;
 mod float_math;
+mod frame;
 mod induction;
 mod integer;
 mod intrinsic;
@@ -65,6 +66,7 @@ pub fn run(job: Job, shape: &Shape, graph: &mut Graph, buffers: &mut Buffers) ->
     let inputs = [Ref::NONE; Input::ALL.len()];
     let mut legaliser = Legaliser { job, shape, graph, buffers, inputs, current: function.layout[0] };
     legaliser.receive_parameters()?;
+    legaliser.lay_out_frame()?;
     (0..shape.blocks.len() as u32).try_for_each(|block| legaliser.block(block))
 }
 
@@ -96,12 +98,13 @@ impl Legaliser<'_> {
             Op::Store => self.store(inst),
             Op::AtomicRmw | Op::CmpXchg => self.atomic(value, inst),
             Op::Fence => self.fence(inst),
-            Op::Alloca => self.alloca(value, inst),
+            Op::Alloca => Ok(()),
             Op::Call => self.call(value, inst),
             Op::Bitcast | Op::Freeze => self.reinterpret(value, inst),
             Op::ExtractElement | Op::InsertElement | Op::Shuffle | Op::ExtractValue | Op::InsertValue => {
                 self.rearrange(value, inst)
             }
+            Op::Select if inst.ty.is_float() && self.select_as_extreme(value, inst)? => Ok(()),
             Op::Select if !function[inst.value(0)].ty.is_vector() => self.select_whole(value, inst),
             Op::CallIndirect => Err(self.unsupported("a call through a pointer")),
             Op::InlineAsm => Err(self.unsupported("inline assembly")),

@@ -55,6 +55,30 @@ impl Legaliser<'_> {
         Ok(self.packed(value, packed, &operands, |this, [a, b, _]| this.float(inst, a, b)))
     }
 
+    fn packed_negation(&mut self, words: Ref) -> Ref {
+        if let Some(bits) = self.graph.constant_of(words) {
+            return self.graph.constant(bits.wrapping_neg() & 0xffff | (bits & !0xffff).wrapping_neg());
+        }
+        let zero = self.graph.constant(0);
+        self.graph.pure(v_pk_sub_u16, &[zero, words])
+    }
+
+    pub(super) fn packed_absolute(&mut self, words: Ref) -> Ref {
+        let negated = self.packed_negation(words);
+        self.graph.pure(v_pk_max_i16, &[words, negated])
+    }
+
+    /// The shifts read only the low four bits of each count.
+    pub(super) fn packed_rotate(&mut self, is_left: bool, words: Ref, counts: Ref) -> Ref {
+        let mut counts = [counts, self.packed_negation(counts)];
+        if self.graph.constant_of(counts[0]).is_some() {
+            counts = counts.map(|count| self.graph.binary_with(Binary::And, count, 0x000f_000f));
+        }
+        let up = self.graph.pure(v_pk_lshlrev_b16, &[counts[usize::from(!is_left)], words]);
+        let down = self.graph.pure(v_pk_lshrrev_b16, &[counts[usize::from(is_left)], words]);
+        self.graph.binary(Binary::Or, up, down)
+    }
+
     pub(super) fn dword_by_dword(
         &mut self,
         value: Value,
