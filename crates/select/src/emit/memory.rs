@@ -146,7 +146,7 @@ impl Emitter<'_> {
         }
         // A negative immediate must not make the sum of the offsets negative, and gfx8 takes only one of the two.
         let takes_both = self.target.generation() > Generation::Gfx8 && immediate >= 0;
-        if !address.1.is_none() && !(takes_both || immediate == 0 && group.bytes != 12) {
+        if !(address.1.is_none() || takes_both || immediate == 0 && group.bytes != 12) {
             address = (self.advanced(address.0, [address.1, Operand::constant(0)]), Operand::NONE);
         }
         if !(self.target.offset_range(s_load_dword).contains(&immediate)

@@ -1,5 +1,8 @@
 //! Moves bytes between dwords, looking through earlier moves, so that packing what was unpacked costs nothing.
 
+use smallvec::SmallVec;
+use wavefold_isa as isa;
+
 use super::{Binary, Builder, Flags, Op, Ref};
 
 const SELECT_ZERO: u8 = 0x0c;
@@ -11,6 +14,13 @@ pub enum Byte {
     Of(Ref, u8),
     Constant(u8),
     Any,
+}
+
+/// Which of a shuffle's two sources `value` is, or can become.
+fn claim(sources: &mut [Ref; 2], value: Ref) -> Option<u8> {
+    let source = sources.iter().position(|&source| source == value || source == Ref::NONE)?;
+    sources[source] = value;
+    Some(source as u8)
 }
 
 impl Builder<'_> {
@@ -29,6 +39,14 @@ impl Builder<'_> {
                 Op::Undef => return Byte::Any,
                 Op::Permute => ([b, a][usize::from(byte_of(node.imm) / 4)], byte_of(node.imm) % 4),
                 Op::Binary(Binary::And) if self.constant_of(b).map(byte_of) == Some(0xff) => (a, index),
+                Op::Funnel => match self.constant_of(node.args[2]).filter(|count| count % 8 == 0) {
+                    Some(count) => {
+                        ([b, a][(usize::from(index) + count as usize / 8) / 4], (index + count as u8 / 8) % 4)
+                    }
+                    None => break,
+                },
+                Op::Binary(Binary::Or) if byte_of(self.known(b).zero) == 0xff => (a, index),
+                Op::Binary(Binary::Or) if byte_of(self.known(a).zero) == 0xff => (b, index),
                 Op::SignExtend if u32::from(index) < node.imm / 8 => (a, index),
                 Op::Binary(Binary::LShr | Binary::AShr) => match whole_bytes() {
                     Some(count) if index + count < 4 => (a, index + count),
@@ -81,13 +99,12 @@ impl Builder<'_> {
                 Byte::Constant(1..) => (constant, place as u8),
                 Byte::Constant(0) | Byte::Any => continue,
             };
-            let Some(source) = sources.iter().position(|&source| source == value || source == Ref::NONE) else {
+            let Some(source) = claim(&mut sources, value) else {
                 let [low, high] =
                     [0, 2].map(|first| self.gather([bytes[first], bytes[first + 1], Byte::Any, Byte::Any]));
                 return self.intern(Op::Permute, 1, Flags::empty(), &[high, low], LOW_HALVES);
             };
-            sources[source] = value;
-            selectors[place] = 4 * source as u8 + index;
+            selectors[place] = 4 * source + index;
         }
         let (low, high) = match sources {
             [only, Ref::NONE] if only == constant || only == Ref::NONE => return constant,
@@ -118,6 +135,35 @@ impl Builder<'_> {
             return Some(self.binary_with(op, source, count));
         }
         (down == 0).then(|| self.binary_with(Binary::And, source, mask_of(|byte| matches!(byte, Byte::Of(..)))))
+    }
+
+    /// A choice among several shuffles of the same two dwords is one shuffle, with a chosen selector. All choices on
+    /// the same conditions share that selector.
+    pub(super) fn select_shuffle(&mut self, conditions: &[Ref], choices: &[Ref]) -> Option<Ref> {
+        let is_shuffle = |choice: &&Ref| matches!(self[**choice].op, Op::Funnel | Op::Permute | Op::Binary(_));
+        if choices.len() < 3 || self[choices[0]].dwords != 1 || choices.iter().filter(is_shuffle).count() < 2 {
+            return None;
+        }
+        let mut sources = [Ref::NONE; 2];
+        let mut selector = |choice: Ref| {
+            (0..4).rev().try_fold(0, |selectors: u32, place| {
+                let byte = match self.byte(choice, place) {
+                    Byte::Of(value, index) => 4 * claim(&mut sources, value)? + index,
+                    Byte::Constant(0) | Byte::Any => SELECT_ZERO,
+                    Byte::Constant(_) => return None,
+                };
+                Some(selectors << 8 | u32::from(byte))
+            })
+        };
+        let selectors: SmallVec<[u32; 8]> = choices.iter().map(|&choice| selector(choice)).collect::<Option<_>>()?;
+        let [low, high] = sources.map(|source| if source == Ref::NONE { sources[0] } else { source });
+        let saved = choices.iter().filter(is_shuffle).filter(|choice| !sources.contains(choice)).count();
+        if saved < 2 || low == Ref::NONE || !(self.known(low).is_divergent || self.known(high).is_divergent) {
+            return None;
+        }
+        let selectors: SmallVec<[Ref; 8]> = selectors.into_iter().map(|bits| self.constant(bits)).collect();
+        let selector = self.select_among(conditions, &selectors);
+        Some(self.pure(isa::Op::v_perm_b32, &[high, low, selector]))
     }
 
     pub fn swap_bytes(&mut self, value: Ref) -> Ref {

@@ -122,6 +122,16 @@ impl Builder<'_> {
         }
     }
 
+    /// The last of `choices` after the first whose condition holds, or else the first.
+    pub fn select_among(&mut self, conditions: &[Ref], choices: &[Ref]) -> Ref {
+        self.select_shuffle(conditions, choices).unwrap_or_else(|| {
+            conditions
+                .iter()
+                .zip(&choices[1..])
+                .fold(choices[0], |so_far, (&condition, &choice)| self.select(condition, choice, so_far))
+        })
+    }
+
     pub fn select_between(&mut self, condition: Ref, yes: u32, no: u32) -> Ref {
         let (yes, no) = (self.constant(yes), self.constant(no));
         self.select(condition, yes, no)

@@ -75,6 +75,11 @@ impl Builder<'_> {
         Some(match op {
             And | Or | SMin | SMax | UMin | UMax if a == b => a,
             Sub | Xor if a == b => self.constant(0),
+            And | Or | Xor => {
+                let ((first, bits), (second, other_bits)) = (self.as_flag(a)?, self.as_flag(b)?);
+                let condition = (bits == other_bits).then(|| self.logic(op, first, second))?;
+                self.select_between(condition, bits, 0)
+            }
             AShr if self.known(a).is_not_negative() => self.binary(LShr, a, b),
             Shl | LShr | AShr => {
                 let count = self.demanded(b, 31);
@@ -82,6 +87,13 @@ impl Builder<'_> {
             }
             _ => return None,
         })
+    }
+
+    /// The condition and the constant of `condition ? constant : 0`.
+    fn as_flag(&self, value: Ref) -> Option<(Ref, u32)> {
+        let [condition, yes, no] = self[value].args;
+        (self[value].op == Op::Select && self.constant_of(no) == Some(0))
+            .then(|| Some((condition, self.constant_of(yes)?)))?
     }
 
     fn simplify_with_constant(&mut self, op: Binary, flags: Flags, a: Ref, bits: u32) -> Option<Ref> {

@@ -240,7 +240,7 @@ impl Legaliser<'_> {
             (index, constant.into())
         };
         // A sum that may wrap still cannot carry out of the low bits that all its variable terms leave clear.
-        let (variable, wrapped) = self.peel(index, true, DEPTH);
+        let (variable, wrapped) = self.peel(index, true, if self.is_exact(index, false) { 0 } else { DEPTH });
         let low = wrapped & ((1u64 << self.graph.known(variable).trailing_zeros().min(31)) - 1) as u32;
         if low == 0 {
             return (index, constant);
@@ -305,7 +305,7 @@ impl Legaliser<'_> {
         let is_divergent = known.is_divergent || self.graph.known(address.base).is_divergent;
         address.base = if is_divergent && self.job.target.has(Feature::FastDoubles)
             || !scale.is_power_of_two()
-            || known.is_divergent && scale > 1
+            || known.is_divergent && (scale > 1 || is_signed)
         {
             self.graph.intern(
                 graph::Op::MulAddWide { signed: is_signed },

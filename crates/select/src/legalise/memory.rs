@@ -285,7 +285,7 @@ impl Legaliser<'_> {
         for (leaf, offset) in self.leaves(self.type_of(inst.value(1))) {
             let pieces;
             (pieces, rest) = rest.split_at(self.piece_count(leaf));
-            let mut dwords = self.to_dwords(leaf, pieces);
+            let mut dwords = self.dwords_from_pieces(leaf, pieces);
             if let Some(last) = dwords.last_mut().filter(|_| leaf.bits() % 8 != 0) {
                 *last = self.graph.zero_extend(*last, leaf.bits() % 32);
             }

@@ -4,6 +4,7 @@
 
 use std::ops::Range;
 
+use smallvec::SmallVec;
 use wavefold_ir::graph::refill;
 use wavefold_ir::{BlockId, Function, IntPredicate, Kind, Op, Result, Value};
 
@@ -158,7 +159,7 @@ impl<'a> Legaliser<'a> {
         }
         let function = self.job.function;
         let branch = function.terminator(from);
-        let mut ways: smallvec::SmallVec<[(Option<Test>, BlockId); 8]> = smallvec::SmallVec::new();
+        let mut ways: SmallVec<[(Option<Test>, BlockId); 8]> = SmallVec::new();
         if branch.op == Op::Branch {
             ways.extend([
                 (None, BlockId(branch.args[2])),
@@ -172,18 +173,19 @@ impl<'a> Legaliser<'a> {
                 ways.push((Some(Test::Within { value: branch.value(0), first: bits, last: bits }), way));
             }
         }
-        let mut pieces: Option<Refs> = None;
+        let (mut conditions, mut values) = (Refs::new(), SmallVec::<[Value; 8]>::new());
         for (test, way) in ways.into_iter().filter(|&(_, way)| !is_dead_end(function, way)) {
-            let value = self.source(if way == to { from } else { way })?;
-            match (&mut pieces, test) {
-                (Some(pieces), Some(test)) => {
-                    let condition = self.test(test)?;
-                    self.select_pieces(condition, value, pieces);
-                }
-                _ => pieces = Some(self.pieces(value).into()),
+            if let Some(test) = test.filter(|_| !values.is_empty()) {
+                conditions.push(self.test(test)?);
             }
+            values.push(self.source(if way == to { from } else { way })?);
         }
-        Ok(pieces.unwrap_or_default())
+        let count = self.pieces(values[0]).len();
+        let piece = |index: usize| {
+            let choices: Refs = values.iter().map(|&value| self.pieces(value)[index]).collect();
+            self.graph.select_among(&conditions, &choices)
+        };
+        Ok((0..count).map(piece).collect())
     }
 
     fn merge(&mut self, merged: Merged, block: u32) -> Result<Refs> {

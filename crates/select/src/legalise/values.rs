@@ -220,9 +220,9 @@ impl<'a> Legaliser<'a> {
     }
 
     /// The bits of a scalar or vector as they lie in memory, with unspecified bits after the last.
-    pub(super) fn to_dwords(&mut self, ty: Type, pieces: &[Ref]) -> Refs {
+    pub(super) fn dwords_from_pieces(&mut self, ty: Type, pieces: &[Ref]) -> Refs {
         let bits = ty.element_bits();
-        if bits % 32 == 0 || is_packed(ty) || !ty.is_vector() && bits > 1 {
+        if bits.is_multiple_of(32) || is_packed(ty) || !ty.is_vector() && bits > 1 {
             return pieces.iter().flat_map(|&piece| self.graph.parts(piece)).collect();
         }
         let mut dwords: Refs = smallvec![self.graph.constant(0); dwords_of(ty.bits()) as usize];
@@ -263,7 +263,7 @@ impl<'a> Legaliser<'a> {
 
     pub(super) fn dwords(&mut self, value: Value) -> Refs {
         let pieces = Refs::from(self.pieces(value));
-        self.to_dwords(self.type_of(value), &pieces)
+        self.dwords_from_pieces(self.type_of(value), &pieces)
     }
 
     /// A scalar or vector as one node.

@@ -93,16 +93,11 @@ impl Legaliser<'_> {
 
     /// A `select` with one condition for all pieces.
     pub(super) fn select_whole(&mut self, value: Value, inst: &Inst) -> Result<()> {
-        let mut pieces = Refs::from(self.pieces(inst.value(2)));
-        self.select_pieces(self.get(inst.value(0)), inst.value(1), &mut pieces);
+        let (condition, mut pieces) = (self.get(inst.value(0)), Refs::from(self.pieces(inst.value(2))));
+        for (index, piece) in pieces.iter_mut().enumerate() {
+            *piece = self.graph.select(condition, self.pieces(inst.value(1))[index], *piece);
+        }
         self.define(value, &pieces);
         Ok(())
-    }
-
-    /// Replaces `pieces` by those of `chosen` where `condition` holds.
-    pub(super) fn select_pieces(&mut self, condition: Ref, chosen: Value, pieces: &mut [Ref]) {
-        for (index, piece) in pieces.iter_mut().enumerate() {
-            *piece = self.graph.select(condition, self.pieces(chosen)[index], *piece);
-        }
     }
 }
