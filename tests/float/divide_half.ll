@@ -1,0 +1,6 @@
+; Division of halves is correctly rounded.
+; run: f([0x3c00, 0x7bff, 0x1, 0x2e66], [0x4200, 0x7bfe, 0x3, 0x6178]) == [0x3555, 0x3c01, 0x3555, 0x8ae]
+define half @f(half %a, half %b) {
+  %r = fdiv half %a, %b
+  ret half %r
+}
