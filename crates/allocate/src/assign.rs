@@ -146,7 +146,7 @@ impl Assignment {
         self.timeline.reset(ranges.points);
         self.clobbers.reset(ranges.calls.len() as u32);
         for (point, &(_, call)) in (0..).zip(&ranges.calls) {
-            self.clobbers.take_all(point, clobbers[call as usize][file as usize]);
+            self.clobbers.take(point..point + 1, clobbers[call as usize][file as usize]);
         }
         for &(register, pinned) in ranges.hints.iter().rev().filter(|(_, pinned)| File::of(pinned.kind) == Some(file)) {
             let (root, column) = context.bundles.find(ranges, register);
@@ -231,9 +231,10 @@ impl Assignment {
     fn take(&mut self, ranges: &Ranges, root: u32, bundle: Bundle, base: Location) {
         self.bases[root as usize] = base;
         for offset in 0..u32::from(bundle.width) {
-            self.used[base.file as usize].insert(base.index + offset);
+            let register = RegisterSet::of(base.index + offset);
+            self.used[base.file as usize] |= register;
             let column = ranges.columns[(bundle.columns + offset) as usize];
-            ranges.segments.for_each(column, |stretch| self.timeline.take(stretch, base.index + offset));
+            ranges.segments.for_each(column, |stretch| self.timeline.take(stretch, register));
         }
     }
 

@@ -60,18 +60,12 @@ impl Segments {
         at
     }
 
-    /// Visits the stretches in no particular order.
-    #[inline]
+    #[inline(always)]
     pub fn for_each(&self, column: Column, mut visit: impl FnMut(Range<u32>)) {
-        let mut at = column.finger;
-        let mut is_forward = true;
-        for _ in 0..column.length {
-            if at == NONE {
-                (at, is_forward) = (self.0[column.finger as usize].previous, false);
-            }
-            let segment = &self.0[at as usize];
+        let mut at = if column.length > 1 { self.first(column) } else { column.finger };
+        while let Some(segment) = self.0.get(at as usize) {
             visit(segment.start..segment.end);
-            at = if is_forward { segment.next } else { segment.previous };
+            at = segment.next;
         }
     }
 

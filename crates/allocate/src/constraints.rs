@@ -16,7 +16,19 @@ pub struct Constraints {
 }
 
 impl Constraints {
-    #[inline]
+    /// Tells quickly that an instruction has no constraints, no lane masks and no part in a clause. Most do not.
+    #[inline(always)]
+    pub fn are_absent(inst: &Inst) -> bool {
+        let info = inst.op.info();
+        matches!(info.unit, Unit::Scalar | Unit::Vector | Unit::Transcendental | Unit::Lds)
+            & !info.has(Traits::ACCUMULATES | Traits::SWAPS)
+            & inst.srcs[Inst::TIED].is_none()
+            & (info.defs[0] != Type::Mask)
+            & (info.defs[1] == Type::None)
+            & (info.srcs[2] != Type::Mask)
+            & !is_wide_sad(inst.op)
+    }
+
     pub fn of(inst: &Inst, target: &Target) -> Self {
         let info = inst.op.info();
         let mut constraints = Self::default();
@@ -41,8 +53,7 @@ impl Constraints {
                     Op::v_mad_u64_u32 | Op::v_mad_i64_i32 => {
                         target.has(Feature::True16) && !target.has(Feature::SplitCounters)
                     }
-                    Op::v_qsad_pk_u16_u8 | Op::v_mqsad_pk_u16_u8 | Op::v_mqsad_u32_u8 => true,
-                    _ => false,
+                    op => is_wide_sad(op),
                 },
             };
         }
@@ -59,9 +70,16 @@ impl Constraints {
     /// The result whose registers source `slot` must or may share.
     #[inline]
     pub fn shared_with(self, slot: u8) -> Option<usize> {
-        let accumulated = (self.has_accumulator && slot == 2).then_some(0);
-        self.tied_sources.iter().position(|&tied| tied == Some(slot)).or(accumulated)
+        match self.tied_sources {
+            [first, _] if first == Some(slot) || self.has_accumulator && slot == 2 => Some(0),
+            [_, second] => (second == Some(slot)).then_some(1),
+        }
     }
+}
+
+#[inline(always)]
+fn is_wide_sad(op: Op) -> bool {
+    matches!(op, Op::v_qsad_pk_u16_u8 | Op::v_mqsad_pk_u16_u8 | Op::v_mqsad_u32_u8)
 }
 
 /// Whether no encoding that can name a lane mask's register can express `inst`.

@@ -79,9 +79,14 @@ impl Allocator {
         callees: &[Option<Usage>],
     ) -> Result<Usage, Error> {
         self.storages.truncate(0);
-        self.preparer.run(function, target);
+        if !function.is_kernel {
+            prepare::carry_return_address(function);
+        }
         self.calls.gather(function, callees);
         self.liveness.compute(function)?;
+        if self.preparer.run(function, target, &self.liveness.values) {
+            self.liveness.compute(function)?;
+        }
         let mut plan = Plan::new(function, target, limits);
         let budget = self.schedule(function, target, limits, &plan);
         let original = limits.verify.then(|| function.clone());

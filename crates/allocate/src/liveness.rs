@@ -158,8 +158,8 @@ impl Liveness {
         global != NONE && live.sets.contains(live.live_out[block as usize], global)
     }
 
-    pub fn live_out_count(&self, bank: Bank, block: u32) -> u32 {
-        self.bank(bank).sets.count(self.bank(bank).live_out[block as usize])
+    pub fn live_in_count(&self, bank: Bank, block: u32) -> u32 {
+        self.bank(bank).sets.count(self.bank(bank).live_in[block as usize])
     }
 
     /// Visits the virtual registers of `set` that `without` lacks.

@@ -4,13 +4,12 @@
 //! register, and a callable function carries its return address from entry to exit. Where the target has no
 //! `scratch_*` instructions, they become buffer instructions.
 
-use wavefold_isa::{Class, Flags, Inst, Kind, Op, Operand, Target, Type, Unit};
+use wavefold_isa::{Class, Flags, Inst, Kind, Op, Operand, Target, Traits, Type, Unit};
 use wavefold_mir::{Function, Pinned, RETURN_ADDRESS};
 
 use crate::constraints::Constraints;
 use crate::frame::{SCRATCH_RESOURCE, buffer_opcode, has_scratch_instructions};
-use crate::table::refill;
-use crate::values::is_copy;
+use crate::values::{Values, is_copy};
 
 /// New instructions, kept aside until they are all spliced in at once.
 #[derive(Default)]
@@ -56,38 +55,48 @@ pub fn copy(to: Operand, from: Operand) -> Inst {
     Inst::new(Op::p_copy, &[to], &[Operand::new(from.kind, from.value, from.dwords)])
 }
 
+/// The bits of its place in its run that may have to be zero for `source` to be aligned.
+#[inline(always)]
+pub fn alignment_mask(source: Operand) -> u8 {
+    u8::from(source.dwords > 1) | u8::from((source.dwords > 2) & (source.kind == Kind::VirtualScalar)) << 1
+}
+
+/// Whether there may be anything to do for `inst`, other than aligning its operands.
+#[inline(always)]
+pub fn may_need_preparing(inst: &Inst) -> bool {
+    let [a, b, c, d] = inst.srcs.each_ref().map(|source| source.kind == Kind::Undef);
+    let info = inst.op.info();
+    a | b | c | d & (info.srcs[Inst::TIED] != Type::None) | (info.unit == Unit::Buffer) & info.has(Traits::ATOMIC)
+}
+
+pub fn carry_return_address(function: &mut Function) {
+    let pinned =
+        Pinned { value: function.new_register(Kind::VirtualScalar, 2), register: Operand::sgpr(RETURN_ADDRESS, 2) };
+    function.params.insert(0, pinned);
+    function.results.push(pinned);
+}
+
 #[derive(Default)]
 pub struct Preparer {
-    /// For each virtual register, its place in its run.
-    offsets: Vec<u8>,
     insertions: Insertions,
     block: u32,
     index: u32,
 }
 
 impl Preparer {
-    pub fn run(&mut self, function: &mut Function, target: &Target) {
-        if !function.is_kernel {
-            let value = function.new_register(Kind::VirtualScalar, 2);
-            let pinned = Pinned { value, register: Operand::sgpr(RETURN_ADDRESS, 2) };
-            function.params.insert(0, pinned);
-            function.results.push(pinned);
-        }
-        refill(&mut self.offsets, function.known_zero.len(), 0);
-        function.params.iter().for_each(|pinned| self.define(pinned.value));
-        function.phis.iter().for_each(|phi| self.define(phi.def));
+    /// Tells whether the function has changed.
+    pub fn run(&mut self, function: &mut Function, target: &Target, values: &Values) -> bool {
         let needs_buffers = !has_scratch_instructions(target);
+        if !values.needs_preparing && !needs_buffers {
+            return false;
+        }
         for block in 0..function.blocks.len() {
             for index in function.blocks[block].insts.clone() {
                 (self.block, self.index) = (block as u32, index);
                 let inst = &function.insts[index as usize];
-                function.for_each_def(inst, |def| self.define(def));
-                if is_copy(inst) {
-                    continue;
-                }
                 let unit = inst.op.unit();
-                if inst.srcs.iter().any(|&source| self.is_unusable(source, target)) {
-                    self.give_own_registers(function, target);
+                if !is_copy(inst) && inst.srcs.iter().any(|&source| is_unusable(source, target, values)) {
+                    self.give_own_registers(function, target, values);
                 }
                 if unit == Unit::Buffer {
                     self.widen_tied_result(function, target);
@@ -96,34 +105,20 @@ impl Preparer {
                 }
             }
         }
+        let has_changed = !self.insertions.pending.is_empty();
         self.insertions.apply(function);
-    }
-
-    #[inline]
-    fn define(&mut self, def: Operand) {
-        if def.dwords > 1 && def.is_virtual() {
-            (0..).zip(def.registers()).for_each(|(offset, register)| self.offsets[register as usize] = offset);
-        }
-    }
-
-    #[inline]
-    fn is_unusable(&self, source: Operand, target: &Target) -> bool {
-        let alignment = || target.tuple_alignment(source.kind, source.dwords);
-        source.kind == Kind::Undef
-            || source.dwords > 1
-                && source.is_virtual()
-                && u32::from(self.offsets[source.value as usize]) & (alignment() - 1) != 0
+        has_changed
     }
 
     fn insert_before(&mut self, inst: Inst) {
         self.insertions.push(self.block, self.index, inst);
     }
 
-    fn give_own_registers(&mut self, function: &mut Function, target: &Target) {
+    fn give_own_registers(&mut self, function: &mut Function, target: &Target, values: &Values) {
         let inst = function.insts[self.index as usize];
         let tied = Constraints::of(&inst, target).tied_sources;
         for (slot, source) in inst.srcs.into_iter().enumerate() {
-            if !self.is_unusable(source, target) || tied.contains(&Some(slot as u8)) {
+            if !is_unusable(source, target, values) || tied.contains(&Some(slot as u8)) {
                 continue;
             }
             // A second scalar register with the same value might be one too many for the constant bus.
@@ -189,6 +184,13 @@ impl Preparer {
             self.insertions.push(self.block, self.index + 1, gather);
         }
     }
+}
+
+#[inline]
+fn is_unusable(source: Operand, target: &Target, values: &Values) -> bool {
+    let is_misaligned =
+        || u32::from(values[source.value].offset) % target.tuple_alignment(source.kind, source.dwords) != 0;
+    source.kind == Kind::Undef || source.dwords > 1 && source.is_virtual() && is_misaligned()
 }
 
 /// A bank whose registers source `slot` of `op` can read.

@@ -17,7 +17,7 @@ use crate::constraints::{Constraints, accumulator_hint, clause_kind};
 use crate::liveness::Liveness;
 use crate::sparse_set::Set;
 use crate::table::{NONE, refill};
-use crate::values::{Bank, Storage, Storages, for_each_piece, is_copy};
+use crate::values::{Bank, Storages, for_each_piece, for_each_register, is_copy};
 
 #[inline]
 pub fn start_point(number: u32, block: &Block) -> u32 {
@@ -69,8 +69,6 @@ pub struct Ranges {
     /// The point and the number of each call, in layout order.
     pub calls: Vec<(u32, u32)>,
     pub points: u32,
-    /// For each bank, the most registers that are live at once.
-    pub pressure: [u32; 2],
     /// For each virtual register, the end of the stretch that the sweep is in, or 0.
     live_until: Vec<u32>,
 }
@@ -90,7 +88,6 @@ impl Ranges {
         self.affinities.clear();
         self.hints.clear();
         self.calls.clear();
-        self.pressure = [0; 2];
         self.points = (function.insts.len() + 2 * function.blocks.len()) as u32;
         self.choose_phi_registers(function, liveness, storages);
         self.vcc = function.new_register(Kind::VirtualScalar, target.mask_dwords());
@@ -139,7 +136,7 @@ struct Sweep<'a> {
     liveness: &'a Liveness,
     storages: &'a Storages,
     budget: [u32; 2],
-    /// The registers of each bank that are live at the sweep's point.
+    /// The values of each bank that are live at the sweep's point.
     live: [u32; 2],
     loop_depth: u16,
     clause: Option<Clause>,
@@ -162,46 +159,37 @@ impl Sweep<'_> {
     }
 
     #[inline]
-    fn weight(&self, register: u32) -> u32 {
-        u32::from(self.storages.get(register) == Storage::Register)
-    }
-
-    #[inline]
     fn occupy(&mut self, register: u32, stretch: Range<u32>, value: u32) {
         self.ranges.segments.prepend(&mut self.ranges.columns[register as usize], stretch, value);
     }
 
-    /// Makes `register` live up to `end`.
-    #[inline]
-    fn keep(&mut self, bank: Bank, register: u32, end: u32) {
-        let until = self.ranges.live_until[register as usize];
-        self.live[bank as usize] += u32::from(until == 0) * self.weight(register);
-        self.ranges.live_until[register as usize] = until.max(end);
-    }
-
-    #[inline]
+    /// Makes `source` live up to `end`.
+    #[inline(always)]
     fn read(&mut self, source: Operand, end: u32) {
-        source.registers().for_each(|register| self.keep(Bank::of(source), register, end));
+        let mut woken = 0;
+        for_each_register(source, |register| {
+            let until = &mut self.ranges.live_until[register as usize];
+            woken += u32::from(*until == 0);
+            *until = end.max(*until);
+        });
+        self.live[Bank::of(source) as usize] += woken;
     }
 
-    /// Ends the stretch that `register` is in, at `start`.
-    #[inline]
-    fn release(&mut self, bank: Bank, register: u32, start: u32) {
-        let end = std::mem::take(&mut self.ranges.live_until[register as usize]);
-        self.live[bank as usize] -= self.weight(register);
-        self.occupy(register, start..end, self.origin(register));
+    /// Ends the stretches that the registers of `def` are in, at `start`. A dead one takes that point alone.
+    #[inline(always)]
+    fn release(&mut self, def: Operand, start: u32) {
+        let mut released = 0;
+        for_each_register(def, |register| {
+            let end = std::mem::take(&mut self.ranges.live_until[register as usize]);
+            released += u32::from(end != 0);
+            self.occupy(register, start..end.max(start + 1), self.origin(register));
+        });
+        self.live[Bank::of(def) as usize] -= released;
     }
 
-    #[inline]
-    fn note_pressure(&mut self, live: [u32; 2]) {
-        self.ranges.pressure = [0, 1].map(|bank| self.ranges.pressure[bank].max(live[bank]));
-    }
-
-    #[inline]
+    #[inline(always)]
     fn define(&mut self, def: Operand, point: u32) {
-        self.read(def, point + 1);
-        self.note_pressure(self.live);
-        def.registers().for_each(|register| self.release(Bank::of(def), register, point));
+        self.release(def, point);
         self.ranges.runs.push(def);
     }
 
@@ -236,7 +224,8 @@ impl Sweep<'_> {
             match inst.op {
                 Op::p_copy | Op::p_tuple => self.copy(inst, point),
                 Op::p_call => self.call(inst, point),
-                _ => self.inst(inst, point, &self.function.insts[block.insts.start as usize..index as usize]),
+                _ if Constraints::are_absent(inst) => self.plain(inst, point),
+                _ => self.constrained(inst, point, &self.function.insts[block.insts.start as usize..index as usize]),
             }
         }
         let start = start_point(number, block);
@@ -259,10 +248,11 @@ impl Sweep<'_> {
     fn leave(&mut self, number: u32, block: &Block) {
         let (liveness, edge) = (self.liveness, edge_point(number, block));
         for bank in Bank::BOTH {
+            let dword = |register| Operand::new(bank.kind(), register, 1);
             let live_out = liveness.bank(bank).live_out[number as usize];
             let following = liveness.bank(bank).live_in.get(number as usize + 1).copied().unwrap_or(Set::default());
-            liveness.for_each_difference(bank, following, live_out, |register| self.release(bank, register, edge + 1));
-            liveness.for_each_difference(bank, live_out, following, |register| self.keep(bank, register, edge + 1));
+            liveness.for_each_difference(bank, following, live_out, |register| self.release(dword(register), edge + 1));
+            liveness.for_each_difference(bank, live_out, following, |register| self.read(dword(register), edge + 1));
         }
         let copies = liveness.values.edge_copies.get(number);
         for copy in copies.iter().rev() {
@@ -277,11 +267,10 @@ impl Sweep<'_> {
             results.for_each(|pinned| self.read(pinned.value, edge));
             self.pin(&self.function.results);
         }
-        self.note_pressure(self.live);
     }
 
     /// A mask that is updated in place stays live through all but its first definition.
-    #[inline]
+    #[inline(always)]
     fn write(&mut self, def: Operand, point: u32) {
         let value = &self.liveness.values[def.value];
         if value.is_mutable && !self.is_first_definition(def, point) {
@@ -323,7 +312,26 @@ impl Sweep<'_> {
         self.pin(&call.arguments);
     }
 
-    fn inst(&mut self, inst: &Inst, point: u32, earlier: &[Inst]) {
+    #[inline(always)]
+    fn plain(&mut self, inst: &Inst, point: u32) {
+        self.clause = None;
+        if inst.defs[0].is_virtual() {
+            self.write(inst.defs[0], point);
+        }
+        for &source in &inst.srcs[..Inst::TIED] {
+            if source.is_virtual() {
+                self.read(source, point);
+            }
+        }
+        if let Some(source) = accumulator_hint(inst).filter(|source| source.kind == inst.defs[0].kind)
+            && self.ranges.live_until[source.value as usize] == point
+        {
+            self.ranges.hints.push((inst.defs[0].value, source));
+        }
+    }
+
+    #[inline(never)]
+    fn constrained(&mut self, inst: &Inst, point: u32, earlier: &[Inst]) {
         let (info, constraints) = (inst.op.info(), Constraints::of(inst, self.target));
         for (slot, &def) in inst.defs.iter().enumerate().filter(|(_, def)| def.is_virtual()) {
             if info.defs[slot] == Type::Mask {
@@ -361,11 +369,6 @@ impl Sweep<'_> {
             if source.is_virtual() {
                 self.read(source, point);
             }
-        }
-        if let Some(source) = accumulator_hint(inst).filter(|source| source.kind == inst.defs[0].kind)
-            && self.ranges.live_until[source.value as usize] == point
-        {
-            self.ranges.hints.push((inst.defs[0].value, source));
         }
     }
 

@@ -3,11 +3,25 @@
 use std::ops::{BitAnd, BitOr, BitOrAssign, Not, Range};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(align(16))]
 pub struct RegisterSet([u64; 4]);
 
 impl RegisterSet {
     pub const CAPACITY: u32 = 256;
     pub const EMPTY: Self = Self([0; 4]);
+
+    #[inline]
+    pub fn of(register: u32) -> Self {
+        static SINGLES: [RegisterSet; 256] = {
+            let (mut singles, mut register) = ([RegisterSet::EMPTY; 256], 0);
+            while register < 256 {
+                singles[register].0[register / 64] = 1 << (register % 64);
+                register += 1;
+            }
+            singles
+        };
+        SINGLES[register as usize]
+    }
 
     pub fn below(end: u32) -> Self {
         Self(std::array::from_fn(|word| match end.saturating_sub(64 * word as u32) {

@@ -69,15 +69,16 @@ impl Walk<'_> {
         }
     }
 
-    #[inline]
-    fn physical(&self, operand: Operand) -> Operand {
-        match operand.is_virtual() {
-            true => Operand {
-                view: operand.view,
-                ..self.decisions.locations[operand.value as usize].operand(operand.dwords)
-            },
-            false => operand,
-        }
+    #[inline(always)]
+    fn make_physical(locations: &[Location], inst: &mut Inst) {
+        let mut replace = |operand: &mut Operand| {
+            if operand.is_virtual() {
+                let place = locations[operand.value as usize].operand(0);
+                (operand.kind, operand.value) = (place.kind, place.value);
+            }
+        };
+        inst.defs.iter_mut().for_each(&mut replace);
+        inst.srcs.iter_mut().for_each(&mut replace);
     }
 
     /// Adds to the pending parallel copy.
@@ -149,7 +150,10 @@ impl Walk<'_> {
                     self.flush();
                 }
                 Op::p_call => self.call(function, inst),
-                _ => self.inst(inst),
+                _ if !Constraints::are_absent(inst) || self.in_vcc.is_some() && inst.defs[0].is_scalar() => {
+                    self.constrained(inst)
+                }
+                _ => Self::make_physical(self.decisions.locations, self.frame.code.push_mut(*inst)),
             }
         }
         for copy in self.decisions.values.edge_copies.get(number) {
@@ -171,12 +175,12 @@ impl Walk<'_> {
         self.receive(&function.calls[number].results);
     }
 
-    #[inline]
-    fn inst(&mut self, inst: &Inst) {
+    #[inline(never)]
+    fn constrained(&mut self, inst: &Inst) {
         let (target, info) = (self.frame.target, inst.op.info());
         let constraints = Constraints::of(inst, &target);
-        let (defs, srcs) = (inst.defs.map(|def| self.physical(def)), inst.srcs.map(|source| self.physical(source)));
-        let mut physical = Inst { defs, srcs, ..*inst };
+        let mut physical = *inst;
+        Self::make_physical(self.decisions.locations, &mut physical);
         if constraints.tied_sources != [None; 2] {
             self.tie(inst, &mut physical, constraints);
         }

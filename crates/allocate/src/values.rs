@@ -4,6 +4,7 @@ use wavefold_isa::{Inst, Kind, Op, Operand};
 use wavefold_mir::{Exit, Function};
 
 use crate::Error;
+use crate::prepare::{alignment_mask, may_need_preparing};
 use crate::ranges::inst_point;
 use crate::table::{Groups, NONE, refill};
 
@@ -104,6 +105,8 @@ pub struct Values {
     pub imports: [Groups<u32>; 2],
     /// The point and the register of each definition that is not the first, in order.
     pub updates: Vec<(u32, u32)>,
+    /// Some instruction may be one that `prepare` changes.
+    pub needs_preparing: bool,
     copies: Vec<(u32, u32)>,
     undefined: Option<u32>,
 }
@@ -114,6 +117,19 @@ impl std::ops::Index<u32> for Values {
     #[inline]
     fn index(&self, register: u32) -> &Value {
         &self.table[register as usize]
+    }
+}
+
+/// Most operands are one dword, so a loop that tests at its end is the cheaper one.
+#[inline(always)]
+pub fn for_each_register(operand: Operand, mut visit: impl FnMut(u32)) {
+    let (mut register, end) = (operand.value, operand.value + u32::from(operand.dwords));
+    loop {
+        visit(register);
+        register += 1;
+        if register >= end {
+            break;
+        }
     }
 }
 
@@ -150,6 +166,7 @@ impl Values {
         };
         refill(&mut self.table, function.known_zero.len(), unseen);
         self.updates.clear();
+        self.needs_preparing = false;
         self.group_edge_copies(function);
         for pinned in function.params.iter().filter(|pinned| pinned.value.is_virtual()) {
             self.define(pinned.value, 0, 0);
@@ -159,7 +176,8 @@ impl Values {
                 self.define(phi.def, number, 0);
             }
             for (index, inst) in block.insts.clone().zip(function.insts_of(block)) {
-                function.for_each_use(inst, |source| self.read(source, number));
+                let mut misplaced = 0;
+                function.for_each_use(inst, |source| misplaced |= self.read(source, number) & alignment_mask(source));
                 function.for_each_def(inst, |def| self.define(def, number, inst_point(number, index)));
                 if is_copy(inst) {
                     for_each_piece(function, inst, |to, from| {
@@ -167,6 +185,8 @@ impl Values {
                             self.copies.extend(to.registers().zip(from.registers()));
                         }
                     });
+                } else {
+                    self.needs_preparing |= (misplaced != 0) | may_need_preparing(inst);
                 }
             }
             for index in self.edge_copies.start(number)..self.edge_copies.start(number + 1) {
@@ -213,29 +233,39 @@ impl Values {
         self.edge_copies.seal(function.blocks.len());
     }
 
-    #[inline]
+    #[inline(always)]
     fn define(&mut self, def: Operand, block: u32, point: u32) {
-        for (offset, register) in (0..).zip(def.registers()) {
+        for_each_register(def, |register| {
             let value = &mut self.table[register as usize];
             if value.def_block == NONE {
-                *value = Value { def_block: block, origin: register, offset, run: def.dwords, ..*value };
+                (value.def_block, value.origin) = (block, register);
+                (value.offset, value.run) = ((register - def.value) as u8, def.dwords);
             } else {
-                value.is_mutable = true;
-                self.updates.push((point, register));
-                self.read(def.part(offset, 1), block);
+                self.update(Operand::new(def.kind, register, 1), block, point);
             }
-        }
+        });
     }
 
-    #[inline]
-    fn read(&mut self, source: Operand, block: u32) {
+    #[cold]
+    fn update(&mut self, dword: Operand, block: u32, point: u32) {
+        self.table[dword.value as usize].is_mutable = true;
+        self.updates.push((point, dword.value));
+        self.read(dword, block);
+    }
+
+    /// Returns its place in its run.
+    #[inline(always)]
+    fn read(&mut self, source: Operand, block: u32) -> u8 {
         let value = &mut self.table[source.value as usize];
         value.starts_a_source = true;
+        let offset = value.offset;
         if value.def_block != block {
             self.import(source, block);
         }
+        offset
     }
 
+    #[inline(never)]
     fn import(&mut self, source: Operand, block: u32) {
         let bank = Bank::of(source) as usize;
         for register in source.registers() {

@@ -1,19 +1,24 @@
-//! The dependences among each block's instructions.
+//! The dependences among each block's instructions, and what each does to the register pressure.
 //!
 //! A node is one instruction, or a stretch from a writer of SCC to its last reader. SCC is thus dead between any two
-//! nodes, and needs no edges.
+//! nodes, and needs no edges. Nodes are numbered through the whole function, from 1; node 0 stands for "elsewhere".
 
 use std::ops::Range;
 
-use wavefold_hazard::Model;
-use wavefold_isa::{Encoding, Feature, Flags, Inst, Kind, Op, Operand, Select, Target, Traits, Unit};
+use wavefold_isa::{Encoding, Flags, Inst, Kind, Op, Operand, Select, Target, Traits};
 use wavefold_mir::{Block, Exit, Function};
 
+use super::facts::Facts;
 use super::memory::{Access, MemoryOrder};
 use crate::constraints::Constraints;
 use crate::liveness::Liveness;
 use crate::table::{NONE, refill};
-use crate::values::{Bank, is_copy};
+use crate::values::{Bank, for_each_register, is_copy};
+
+/// How many of a value's readers are kept before the instruction that overwrites it.
+const MOST_READERS: usize = 64;
+/// Added to the readers of a value that is needed when the block's instructions are done.
+pub const SURVIVES: u32 = 1 << 30;
 
 #[derive(Clone, Copy, Default)]
 pub struct Node {
@@ -22,15 +27,16 @@ pub struct Node {
     first_edge: u32,
     first_read: u32,
     last_outgoing: u32,
-    /// For each bank, the dwords that it defines and something reads.
-    pub defines: [u16; 2],
+    /// For each bank, how many more registers are live after it than before, in the baseline.
+    pub growth: [i16; 2],
+    /// The most that this can be in any order: its results, less the sources that nothing else reads.
+    pub most_growth: [i16; 2],
+    /// 0 if it is expected to leave no instruction.
     pub latency: u16,
     /// For how long it keeps the matrix unit busy.
     pub passes: u8,
-    pub is_load: bool,
-    /// It is expected to leave no instruction.
-    pub is_free: bool,
-    /// A reader may need wait states after it.
+    /// A load or a matrix instruction, which is worth starting early.
+    pub is_slow: bool,
     is_hazardous: bool,
 }
 
@@ -45,30 +51,26 @@ pub struct Edge {
 /// A node's use of one virtual dword.
 #[derive(Clone, Copy)]
 pub struct Read {
-    /// An index into `Graph::locals`.
-    pub local: u32,
+    pub register: u32,
     pub bank: Bank,
-    node: u32,
-    previous: u32,
+    /// The register's read before this one, and the node that made it.
+    previous: (u32, u32),
 }
 
-/// A virtual dword as one block sees it.
-#[derive(Clone, Copy)]
-pub struct Local {
-    /// The node that defines it, if the block has it.
+/// A virtual dword as the latest block sees it.
+#[derive(Clone, Copy, Default)]
+pub struct Register {
+    /// The node that defines it, or 0.
     pub def: u32,
     pub readers: u32,
+    /// The last node that defined or read it, and that read.
+    last_node: u32,
     last_read: u32,
-    pub bank: Bank,
-    /// It is needed when the block's instructions are done.
-    pub survives: bool,
-    is_live_out: bool,
 }
 
 #[derive(Clone)]
 pub struct Region {
     pub nodes: Range<u32>,
-    pub locals: Range<u32>,
     /// For each bank, the registers that are live before the first node.
     pub pressure: [u32; 2],
     /// The last node sets SCC for the branch.
@@ -79,16 +81,13 @@ pub struct Region {
 pub struct Graph {
     /// With one more at the end.
     pub nodes: Vec<Node>,
-    pub locals: Vec<Local>,
-    /// One for each block.
-    pub regions: Vec<Region>,
     edges: Vec<Edge>,
+    /// Those of the latest block.
     reads: Vec<Read>,
-    /// For each virtual register, its latest entry in `locals`.
-    local_of: Vec<u32>,
+    pub registers: Vec<Register>,
     /// For each virtual register, the phi that takes it from its defining block.
     replaces: Vec<u32>,
-    /// For each instruction of the block, whether SCC is live after it.
+    /// For each instruction of the block, whether SCC is live before it.
     is_glued: Vec<bool>,
     memory: MemoryOrder,
     m0_readers: Vec<u32>,
@@ -97,7 +96,8 @@ pub struct Graph {
 impl Graph {
     #[inline]
     fn span(&self, node: u32, first: impl Fn(&Node) -> u32) -> Range<usize> {
-        first(&self.nodes[node as usize]) as usize..first(&self.nodes[node as usize + 1]) as usize
+        let pair = &self.nodes[node as usize..node as usize + 2];
+        first(&pair[0]) as usize..first(&pair[1]) as usize
     }
 
     #[inline]
@@ -110,76 +110,117 @@ impl Graph {
         &self.edges[self.span(node, |node| node.first_edge)]
     }
 
-    #[inline]
-    pub fn outgoing(&self, node: u32) -> impl Iterator<Item = &Edge> {
-        let last = self.edges.get(self.nodes[node as usize].last_outgoing as usize);
-        std::iter::successors(last, |edge| self.edges.get(edge.previous_outgoing as usize))
+    #[inline(always)]
+    pub fn for_each_outgoing(&self, node: &Node, mut visit: impl FnMut(&Edge)) {
+        let mut at = node.last_outgoing;
+        while let Some(edge) = self.edges.get(at as usize) {
+            visit(edge);
+            at = edge.previous_outgoing;
+        }
     }
 
+    /// The reads of a node of the latest block, and the registers.
     #[inline]
-    pub fn reads(&self, node: u32) -> &[Read] {
-        &self.reads[self.span(node, |node| node.first_read)]
+    pub fn reads(&mut self, node: u32) -> (&[Read], &mut [Register]) {
+        (&self.reads[self.span(node, |node| node.first_read)], &mut self.registers)
     }
 
-    pub fn build(&mut self, function: &Function, target: &Target, liveness: &Liveness, model: &mut Model) {
-        self.nodes.clear();
-        self.locals.clear();
-        self.regions.clear();
+    pub fn begin(&mut self, function: &Function) {
+        refill(&mut self.nodes, 2, Node::default());
         self.edges.clear();
-        self.reads.clear();
-        refill(&mut self.local_of, function.known_zero.len(), NONE);
+        refill(&mut self.registers, function.known_zero.len(), Register::default());
         refill(&mut self.replaces, function.known_zero.len(), NONE);
-        let has_hazards = !target.has(Feature::Wave32);
-        for (number, block) in (0..).zip(&function.blocks) {
-            let (first_node, first_local) = (self.nodes.len() as u32, self.locals.len() as u32);
-            let (node, barrier, m0_writer) = (first_node, NONE, NONE);
-            Builder {
-                graph: self,
-                function,
-                target,
-                liveness,
-                model,
-                number,
-                first_node,
-                first_local,
-                node,
-                barrier,
-                m0_writer,
-                has_hazards,
-            }
-            .block(block);
+    }
+
+    /// Adds the next block.
+    pub fn add(
+        &mut self,
+        function: &Function,
+        target: &Target,
+        liveness: &Liveness,
+        facts: &mut Facts,
+        number: u32,
+    ) -> Region {
+        let block = &function.blocks[number as usize];
+        let has_fixed_tail = self.glue(function, block);
+        self.reads.clear();
+        self.memory.clear();
+        self.m0_readers.clear();
+        self.nodes.pop();
+        let (first_node, values) = (self.nodes.len() as u32, &liveness.values);
+        let imports = |bank: Bank| values.imports[bank as usize].get(number).iter().copied();
+        for bank in Bank::BOTH {
+            imports(bank).for_each(|register| self.registers[register as usize] = Register::default());
         }
-        self.begin_node(function.insts.len() as u32);
+        let copies = values.edge_copies.get(number).iter();
+        let copies = copies.map(|copy| (copy.phi, function.phi_sources[copy.source as usize].1));
+        let copies = copies.filter(|(_, source)| source.is_virtual());
+        for (phi, source) in copies.clone() {
+            self.replaces[source.value as usize] = function.phis[phi as usize].def.value;
+        }
+        let mut builder =
+            Builder { graph: self, function, target, facts, first_node, node: 0, barrier: 0, m0_writer: 0 };
+        builder.block(block);
+        let end = self.nodes.len() as u32;
+        self.begin_node(block.insts.end);
+        let results = function.results.iter().filter(|_| block.exit == Exit::Return).map(|pinned| pinned.value);
+        for source in copies.map(|(_, source)| source).chain(results.filter(|source| source.is_virtual())) {
+            source.registers().for_each(|register| self.survive(register, Bank::of(source)));
+        }
+        let mut pressure = [0; 2];
+        for bank in Bank::BOTH {
+            let passing = imports(bank).filter(|&register| liveness.is_live_out(bank, register, number));
+            passing.for_each(|register| self.survive(register, bank));
+            values.globals[bank as usize].get(number).iter().for_each(|&register| self.survive(register, bank));
+            pressure[bank as usize] = liveness.live_in_count(bank, number);
+        }
+        let params = function.params.iter().filter(|_| number == 0).map(|pinned| pinned.value);
+        for def in function.phis_of(block).iter().map(|phi| phi.def).chain(params) {
+            pressure[Bank::of(def) as usize] += u32::from(def.dwords);
+        }
+        Region { nodes: first_node..end, pressure, has_fixed_tail }
+    }
+
+    /// Finds where SCC is live, and returns whether it is at the end. A wave block becomes a single node.
+    fn glue(&mut self, function: &Function, block: &Block) -> bool {
+        let branches_on_scc = matches!(block.exit, Exit::Branch { op, .. } if op.has(Traits::READS_SCC));
+        let mut is_live = branches_on_scc;
+        self.is_glued.clear();
+        self.is_glued.extend(function.insts_of(block).iter().rev().map(|inst| {
+            let traits = inst.op.info().traits;
+            is_live = traits.contains(Traits::READS_SCC) | is_live & !traits.contains(Traits::WRITES_SCC);
+            is_live | block.is_wave_block
+        }));
+        branches_on_scc
     }
 
     #[inline]
-    fn begin_node(&mut self, first_inst: u32) -> u32 {
+    fn begin_node(&mut self, first_inst: u32) {
         let (first_edge, first_read) = (self.edges.len() as u32, self.reads.len() as u32);
-        self.nodes.push(Node {
-            first_inst,
-            first_edge,
-            first_read,
-            last_outgoing: NONE,
-            is_free: true,
-            ..Node::default()
-        });
-        self.nodes.len() as u32 - 1
+        self.nodes.push(Node { first_inst, first_edge, first_read, last_outgoing: NONE, ..Node::default() });
     }
 
-    /// Makes the latest node follow `from`, which may be `NONE`.
-    #[inline]
-    fn follow(&mut self, from: u32, latency: u32) {
-        let to = self.nodes.len() as u32 - 1;
-        if from >= to {
-            return;
-        }
-        let last = &mut self.nodes[from as usize].last_outgoing;
-        match self.edges.get_mut(*last as usize).filter(|edge| edge.to == to) {
-            Some(edge) => edge.latency = edge.latency.max(latency),
-            None => {
-                let previous_outgoing = std::mem::replace(last, self.edges.len() as u32);
-                self.edges.push(Edge { from, to, latency, previous_outgoing });
-            }
+    /// The last node that touched `register` leaves it live after all.
+    #[inline(always)]
+    fn prolong(nodes: &mut [Node], register: &Register, bank: Bank) {
+        let last = &mut nodes[register.last_node as usize];
+        last.growth[bank as usize] = last.growth[bank as usize].wrapping_add(1);
+        last.most_growth[bank as usize] = last.most_growth[bank as usize].wrapping_add((register.readers <= 1).into());
+    }
+
+    fn survive(&mut self, register: u32, bank: Bank) {
+        let register = &mut self.registers[register as usize];
+        Self::prolong(&mut self.nodes, register, bank);
+        (register.last_node, register.readers) = (0, register.readers | SURVIVES);
+    }
+
+    /// Makes `to`, the latest node, follow `from`, unless that is 0 or `to` itself.
+    #[inline(always)]
+    fn follow(&mut self, from: u32, to: u32, latency: u32) {
+        if from.wrapping_sub(1) < to - 1 {
+            let previous_outgoing =
+                std::mem::replace(&mut self.nodes[from as usize].last_outgoing, self.edges.len() as u32);
+            self.edges.push(Edge { from, to, latency, previous_outgoing });
         }
     }
 }
@@ -188,214 +229,147 @@ struct Builder<'a> {
     graph: &'a mut Graph,
     function: &'a Function,
     target: &'a Target,
-    liveness: &'a Liveness,
-    model: &'a mut Model,
-    number: u32,
+    facts: &'a mut Facts,
     first_node: u32,
-    first_local: u32,
     node: u32,
     /// The latest node that nothing may cross.
     barrier: u32,
     m0_writer: u32,
-    has_hazards: bool,
 }
 
 impl Builder<'_> {
     fn block(&mut self, block: &Block) {
-        let (function, liveness) = (self.function, self.liveness);
-        let has_fixed_tail = self.glue(block);
-        self.graph.memory.clear();
-        self.graph.m0_readers.clear();
-        let copies = liveness.values.edge_copies.get(self.number);
-        let edge_sources = || copies.iter().map(|copy| (copy.phi, function.phi_sources[copy.source as usize].1));
-        for (phi, source) in edge_sources().filter(|(_, source)| source.is_virtual()) {
-            self.graph.replaces[source.value as usize] = function.phis[phi as usize].def.value;
-        }
-        for (offset, index) in block.insts.clone().enumerate() {
-            if offset == 0 || !self.graph.is_glued[offset - 1] {
-                self.node = self.graph.begin_node(index);
-                self.graph.follow(self.barrier, 0);
+        for (index, inst) in block.insts.clone().zip(self.function.insts_of(block)) {
+            if self.graph.is_glued.pop() != Some(true) || self.node == 0 {
+                self.node = self.graph.nodes.len() as u32;
+                self.graph.begin_node(index);
+                self.graph.follow(self.barrier, self.node, 0);
             }
-            self.inst(&function.insts[index as usize]);
+            self.inst(inst);
         }
-        let results = function.results.iter().filter(|_| block.exit == Exit::Return).map(|pinned| pinned.value);
-        for source in edge_sources().map(|(_, source)| source).chain(results).filter(|source| source.is_virtual()) {
-            for register in source.registers() {
-                let local = self.local(register, Bank::of(source));
-                self.graph.locals[local as usize].survives = true;
-            }
-        }
-        // What is live before the block is what is live out, less what it defines, plus what it uses up.
-        let mut pressure = Bank::BOTH.map(|bank| liveness.live_out_count(bank, self.number));
-        for local in &self.graph.locals[self.first_local as usize..] {
-            let bank = local.bank as usize;
-            pressure[bank] = pressure[bank] + u32::from(local.def == NONE) - u32::from(local.is_live_out);
-            if let Some(node) = self.graph.nodes.get_mut(local.def as usize) {
-                node.defines[bank] = node.defines[bank].saturating_add(u16::from(local.survives || local.readers > 0));
-            }
-        }
-        let (nodes, locals) =
-            (self.first_node..self.graph.nodes.len() as u32, self.first_local..self.graph.locals.len() as u32);
-        self.graph.regions.push(Region { nodes, locals, pressure, has_fixed_tail });
     }
 
-    /// Finds where SCC is live, and returns whether it is at the end. A wave block becomes a single node.
-    fn glue(&mut self, block: &Block) -> bool {
-        let branches_on_scc = matches!(block.exit, Exit::Branch { op, .. } if op.has(Traits::READS_SCC));
-        let insts = self.function.insts_of(block);
-        refill(&mut self.graph.is_glued, insts.len(), true);
-        let mut is_live = branches_on_scc;
-        for (inst, is_glued) in insts.iter().zip(&mut self.graph.is_glued).rev().filter(|_| !block.is_wave_block) {
-            *is_glued = is_live;
-            is_live = inst.op.has(Traits::READS_SCC) || is_live && !inst.op.has(Traits::WRITES_SCC);
-        }
-        branches_on_scc
-    }
-
-    #[inline]
-    fn local(&mut self, register: u32, bank: Bank) -> u32 {
-        let local = &mut self.graph.local_of[register as usize];
-        if *local == NONE || *local < self.first_local {
-            *local = self.graph.locals.len() as u32;
-            let is_live_out = self.liveness.is_live_out(bank, register, self.number);
-            self.graph.locals.push(Local {
-                def: NONE,
-                readers: 0,
-                last_read: NONE,
-                bank,
-                survives: is_live_out,
-                is_live_out,
-            });
-        }
-        *local
-    }
-
-    #[inline]
+    #[inline(always)]
     fn inst(&mut self, inst: &Inst) {
-        let (function, info) = (self.function, inst.op.info());
-        function.for_each_use(inst, |source| self.read(inst, source));
-        function.for_each_def(inst, |def| self.define(def));
-        if is_copy(inst) && inst.defs[0].is_virtual() {
-            let node = &mut self.graph.nodes[self.node as usize];
-            node.is_free &= inst.op == Op::p_tuple || inst.srcs[0].kind == inst.defs[0].kind;
-            return;
+        let (function, facts) = (self.function, self.facts.of(inst.op));
+        let is_exposed = facts.is_exposed | (inst.encoding != Encoding::Native);
+        // For each bank, the sources, and those that nothing has read before.
+        let (mut read, mut unread) = ([0i16; 2], [0i16; 2]);
+        function.for_each_use(inst, |source| {
+            let bank = Bank::of(source);
+            let Graph { nodes, reads, registers, .. } = &mut *self.graph;
+            let mut producer = 0;
+            for_each_register(source, |number| {
+                let register = &mut registers[number as usize];
+                Graph::prolong(nodes, register, bank);
+                unread[bank as usize] += i16::from(register.readers == 0);
+                let previous = (register.last_read, register.last_node);
+                (register.last_read, register.last_node) = (reads.len() as u32, self.node);
+                register.readers += 1;
+                reads.push(Read { register: number, bank, previous });
+                producer = register.def;
+            });
+            read[bank as usize] += i16::from(source.dwords);
+            let node = &nodes[producer as usize];
+            let mut latency = node.latency.into();
+            if (node.is_hazardous | is_exposed) && producer != 0 {
+                latency = self.latency_with_wait_states(producer, inst, source);
+            }
+            self.graph.follow(producer, self.node, latency);
+        });
+        function.for_each_def(inst, |def| {
+            for_each_register(def, |number| {
+                self.graph.registers[number as usize] =
+                    Register { def: self.node, readers: 0, last_node: self.node, last_read: NONE };
+                if self.graph.replaces[number as usize] != NONE {
+                    self.follow_readers(self.graph.replaces[number as usize]);
+                }
+            });
+        });
+        let (node, def) = (&mut self.graph.nodes[self.node as usize], inst.defs[0]);
+        for bank in 0..2 {
+            node.growth[bank] = node.growth[bank].wrapping_sub(read[bank]);
+            node.most_growth[bank] = node.most_growth[bank].wrapping_sub(unread[bank]);
         }
-        let timing = self.model.timing(inst);
-        let node = &mut self.graph.nodes[self.node as usize];
-        node.is_free = false;
-        node.latency = node.latency.max(timing.latency as u16);
-        node.is_load |= info.unit.is_memory() && !inst.defs[0].is_none();
-        node.is_hazardous |= match info.unit {
-            Unit::Vector => inst.defs.iter().any(|def| def.is_scalar() || def.view.select != Select::Dword),
-            unit => unit.is_vector_alu(),
-        };
-        if info.unit == Unit::Matrix {
-            node.passes = timing.issue as u8;
-        }
-        let is_plain = info.unit.is_vector_alu() || info.unit == Unit::Scalar;
-        let special = Traits::SIDE_EFFECTS | Traits::READS_M0 | Traits::WRITES_M0;
-        if !is_plain || info.has(special) || inst.defs.iter().chain(&inst.srcs).any(|it| it.kind == Kind::Sgpr) {
+        let is_free = inst.op == Op::p_tuple || inst.op == Op::p_copy && inst.srcs[0].kind == def.kind;
+        node.latency = node.latency.max(if is_free { 0 } else { facts.latency });
+        node.passes |= facts.passes;
+        node.is_slow |= facts.is_memory & !def.is_none() | (facts.passes > 0);
+        node.is_hazardous |= facts.is_hazardous | (def.view.select != Select::Dword);
+        if facts.is_ordered | (def.kind == Kind::Sgpr) | inst.srcs[..2].iter().any(is_m0) {
             self.order(inst);
         }
-        if info.has(Traits::ACCUMULATES | Traits::PARTIAL)
-            || !inst.srcs[Inst::TIED].is_none()
-            || info.unit == Unit::Matrix
-        {
-            let constraints = Constraints::of(inst, self.target);
-            let shared = (0..)
-                .zip(inst.srcs)
-                .filter(|&(slot, source)| source.is_virtual() && constraints.shared_with(slot).is_some());
-            shared.for_each(|(_, source)| self.follow_readers(source.value));
+        if facts.may_overwrite | inst.srcs[Inst::TIED].is_vector() {
+            self.follow_readers_of_shared_sources(inst);
         }
     }
 
-    #[inline]
-    fn read(&mut self, inst: &Inst, source: Operand) {
-        let mut producer = NONE;
-        for register in source.registers() {
-            let index = self.local(register, Bank::of(source));
-            let local = &mut self.graph.locals[index as usize];
-            if local.last_read == NONE || local.last_read < self.graph.nodes[self.node as usize].first_read {
-                let previous = std::mem::replace(&mut local.last_read, self.graph.reads.len() as u32);
-                local.readers += 1;
-                self.graph.reads.push(Read { local: index, bank: local.bank, node: self.node, previous });
+    #[inline(never)]
+    fn latency_with_wait_states(&mut self, producer: u32, consumer: &Inst, source: Operand) -> u32 {
+        let node = &self.graph.nodes[producer as usize];
+        let producer = &self.function.insts[node.first_inst as usize];
+        match consumer.srcs.iter().position(|other| other.value == source.value && other.is_virtual()) {
+            Some(slot) if !is_copy(consumer) && !is_copy(producer) => {
+                (self.facts.wait_states(producer, consumer, slot) + 1).max(node.latency.into())
             }
-            producer = local.def;
-        }
-        if producer < self.node {
-            let node = self.graph.nodes[producer as usize];
-            let is_exposed =
-                inst.encoding != Encoding::Native || inst.op.has(Traits::CROSS_LANE) || inst.op.unit() == Unit::Matrix;
-            let has_hazard = self.has_hazards && (node.is_hazardous || is_exposed) && !node.is_load && !is_copy(inst);
-            let wait_states = if has_hazard { self.wait_states(producer, inst, source) } else { 0 };
-            self.graph.follow(producer, u32::from(node.latency).max(wait_states + u32::from(wait_states > 0)));
+            _ => node.latency.into(),
         }
     }
 
-    fn wait_states(&mut self, producer: u32, consumer: &Inst, source: Operand) -> u32 {
-        let producer = &self.function.insts[self.graph.nodes[producer as usize].first_inst as usize];
-        let result = producer.defs.iter().position(|def| def.is_virtual() && def.registers().contains(&source.value));
-        match result.zip(consumer.srcs.iter().position(|&other| other == source)) {
-            Some((result, slot)) => self.model.wait_states(producer, result, consumer, slot),
-            None => 0,
-        }
-    }
-
-    #[inline]
-    fn define(&mut self, def: Operand) {
-        for register in def.registers() {
-            let is_update = self.liveness.values[register].is_mutable;
-            let local = self.local(register, Bank::of(def));
-            if !is_update {
-                self.graph.locals[local as usize].def = self.node;
-            }
-            if self.graph.replaces[register as usize] != NONE {
-                self.follow_readers(self.graph.replaces[register as usize]);
+    #[inline(never)]
+    fn follow_readers_of_shared_sources(&mut self, inst: &Inst) {
+        let constraints = Constraints::of(inst, self.target);
+        for (slot, source) in (0..).zip(&inst.srcs) {
+            if source.is_virtual() && constraints.shared_with(slot).is_some() {
+                self.follow_readers(source.value);
             }
         }
     }
 
     /// The latest node is to overwrite `register`. Going before one of its readers would cost a move.
+    #[inline(never)]
     fn follow_readers(&mut self, register: u32) {
-        let local = self.graph.local_of[register as usize];
-        let Some(local) = self.graph.locals.get(local as usize).filter(|_| local >= self.first_local) else { return };
-        let mut at = local.last_read;
-        for _ in 0..MOST_READERS {
-            let Some(&read) = self.graph.reads.get(at as usize) else { break };
-            self.graph.follow(read.node, 0);
-            at = read.previous;
+        let Register { readers, mut last_node, mut last_read, .. } = self.graph.registers[register as usize];
+        if last_node >= self.first_node {
+            for _ in 0..MOST_READERS.min(readers as usize) {
+                self.graph.follow(last_node, self.node, 0);
+                (last_read, last_node) = self.graph.reads[last_read as usize].previous;
+            }
         }
     }
 
     /// Adds the edges that no virtual register stands for.
+    #[inline(never)]
     fn order(&mut self, inst: &Inst) {
-        let (info, graph) = (inst.op.info(), &mut *self.graph);
-        let is_m0 = |operand: &Operand| operand.kind == Kind::Sgpr && operand.value == Operand::M0;
-        if info.has(Traits::WRITES_M0) || inst.defs.iter().any(is_m0) {
-            graph.follow(std::mem::replace(&mut self.m0_writer, self.node), 0);
+        let (info, graph, node) = (inst.op.info(), &mut *self.graph, self.node);
+        if info.has(Traits::WRITES_M0) || is_m0(&inst.defs[0]) {
+            graph.follow(std::mem::replace(&mut self.m0_writer, node), node, 0);
             while let Some(reader) = graph.m0_readers.pop() {
-                graph.follow(reader, 0);
+                graph.follow(reader, node, 0);
             }
-        } else if self.target.reads_m0(inst) || inst.srcs.iter().any(is_m0) {
-            graph.follow(self.m0_writer, 1);
-            graph.m0_readers.push(self.node);
+        } else if self.m0_writer != 0 && (self.target.reads_m0(inst) || inst.srcs.iter().any(is_m0)) {
+            graph.follow(self.m0_writer, node, 1);
+            graph.m0_readers.push(node);
         }
-        let is_fence = matches!(inst.op, Op::p_wait | Op::s_barrier | Op::s_barrier_signal | Op::s_barrier_wait);
-        if is_fence || info.unit.is_memory() {
-            if !inst.flags.contains(Flags::INVARIANT) || inst.flags.contains(Flags::ORDERED) {
-                let mut memory = std::mem::take(&mut graph.memory);
-                memory.add(Access::of(inst, self.node), |earlier| graph.follow(earlier, 0));
-                graph.memory = memory;
+        let def = inst.defs[0];
+        if info.unit.is_memory()
+            || matches!(inst.op, Op::p_wait | Op::s_barrier | Op::s_barrier_signal | Op::s_barrier_wait)
+        {
+            if inst.flags & (Flags::INVARIANT | Flags::ORDERED) != Flags::INVARIANT {
+                for index in 0..graph.memory.add(Access::of(inst, node)) {
+                    graph.follow(graph.memory.predecessors[index], node, 0);
+                }
             }
         } else if info.has(Traits::SIDE_EFFECTS)
-            || inst.defs.iter().any(|def| def.kind == Kind::Sgpr && !is_m0(def) && def.value != Operand::NULL)
+            || def.kind == Kind::Sgpr && !matches!(def.value, Operand::M0 | Operand::NULL)
         {
-            let first = if self.barrier == NONE { self.first_node } else { self.barrier };
-            (first..self.node).for_each(|earlier| graph.follow(earlier, 0));
-            self.barrier = self.node;
+            (self.first_node.max(self.barrier)..node).for_each(|earlier| graph.follow(earlier, node, 0));
+            self.barrier = node;
         }
     }
 }
 
-/// How many of a value's readers are kept before the instruction that overwrites it.
-const MOST_READERS: usize = 64;
+#[inline]
+fn is_m0(operand: &Operand) -> bool {
+    (operand.value == Operand::M0) & (operand.kind == Kind::Sgpr)
+}

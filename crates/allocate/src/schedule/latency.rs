@@ -6,81 +6,62 @@
 //! therefore always fits, and there is no dead end.
 
 use super::graph::{Graph, Region};
-use super::pressure::Readers;
 use crate::table::{NONE, refill};
 
 /// More than any latency.
 const WHEEL: usize = 512;
 /// How far ahead in the baseline a node may be taken from.
 const HORIZON: u32 = 512;
-/// How many nodes may be refused in one search.
-const MOST_REFUSALS: u32 = 6;
+/// How many nodes may be refused in one search for an urgent node, and in one for any node.
+const MOST_REFUSALS: [u32; 2] = [2, 6];
 
-/// A node, by its place in the baseline.
+/// What is known of a node.
 #[derive(Clone, Copy)]
 struct Entry {
+    /// Its place in the baseline.
+    place: u32,
     unplaced_predecessors: u32,
+    /// When its sources are ready. While it waits for that, the next node that waits for the same time.
     ready_at: u32,
     /// It is urgent once the head of the baseline has come this far.
     urgent_from: u32,
-    /// The next entry that becomes ready at the same time.
-    next_waiting: u32,
 }
 
-/// Places in the baseline.
-#[derive(Default)]
-struct Places(Vec<u64>);
-
-impl Places {
-    #[inline]
-    fn set(&mut self, place: u32, is_member: bool) {
-        let word = &mut self.0[place as usize / 64];
-        *word = *word & !(1 << (place % 64)) | u64::from(is_member) << (place % 64);
-    }
-
-    #[inline]
-    fn contains(&self, place: u32) -> bool {
-        self.0[place as usize / 64] >> (place % 64) & 1 != 0
-    }
-
-    /// The first member from `start` on, if it is before `end`.
-    #[inline]
-    fn next(&self, start: u32, end: u32) -> Option<u32> {
-        let mut word = start / 64;
-        let mut bits = self.0[word as usize] & u64::MAX << (start % 64);
-        while bits == 0 && 64 * (word + 1) < end {
-            word += 1;
-            bits = self.0[word as usize];
-        }
-        Some(64 * word + bits.trailing_zeros()).filter(|&place| bits != 0 && place < end)
-    }
+/// Each of these has one bit for each of 64 places in the baseline.
+#[derive(Clone, Copy, Default)]
+struct Places {
+    placed: u64,
+    ready: u64,
+    /// The ready ones that are urgent or will be.
+    urgent: u64,
 }
 
 #[derive(Default)]
 pub struct ListScheduler {
-    pub readers: Readers,
     entries: Vec<Entry>,
-    /// For each node of the region, its place in the baseline.
-    places: Vec<u32>,
-    /// For each bank and place, the pressure after it, with what has jumped over it.
     profile: [Vec<i16>; 2],
-    placed: Places,
-    ready: Places,
-    /// The ready ones that are urgent or will be.
-    urgent: Places,
-    /// By time, the first entry that becomes ready then.
+    places: Vec<Places>,
     wheel: Vec<u32>,
-    waiting: u32,
-    now: u32,
-    matrix_free_at: u32,
-    head: u32,
 }
 
-struct Task<'a> {
+struct Simulation<'a> {
     graph: &'a Graph,
     baseline: &'a [u32],
     first_node: u32,
     budget: [i32; 2],
+    entries: &'a mut [Entry],
+    /// For each bank and place, the pressure before it, with what has jumped over it.
+    profile: [&'a mut [i16]; 2],
+    places: &'a mut [Places],
+    /// By time, the first node that becomes ready then.
+    wheel: &'a mut [u32; WHEEL],
+    waiting: u32,
+    now: u32,
+    matrix_free_at: u32,
+    /// The first place whose node has not run.
+    head: u32,
+    /// Nothing is urgent until the head has come this far.
+    calm_until: u32,
 }
 
 impl ListScheduler {
@@ -93,164 +74,237 @@ impl ListScheduler {
         budget: [u32; 2],
         mut emit: impl FnMut(u32),
     ) {
-        let task = Task { graph, baseline, first_node: region.nodes.start, budget: budget.map(|count| count as i32) };
-        self.prepare(&task, region);
+        for (bank, profile) in self.profile.iter_mut().enumerate() {
+            let mut live = region.pressure[bank] as i32;
+            profile.clear();
+            profile.push(live.min(i32::from(i16::MAX / 2)) as i16);
+            profile.extend(baseline.iter().map(|&node| {
+                live += i32::from(graph.nodes[node as usize].growth[bank]);
+                live.min(i32::from(i16::MAX / 2)) as i16
+            }));
+        }
+        refill(
+            &mut self.entries,
+            baseline.len(),
+            Entry { place: 0, unplaced_predecessors: 0, ready_at: 0, urgent_from: NONE },
+        );
+        refill(&mut self.places, baseline.len() / 64 + 1, Places::default());
+        self.wheel.resize(WHEEL, NONE);
+        let mut simulation = Simulation {
+            graph,
+            baseline,
+            first_node: region.nodes.start,
+            budget: budget.map(|count| count as i32),
+            entries: &mut self.entries,
+            profile: self.profile.each_mut().map(Vec::as_mut_slice),
+            places: &mut self.places,
+            wheel: self.wheel.first_chunk_mut().expect("it was just sized"),
+            waiting: 0,
+            now: 0,
+            matrix_free_at: 0,
+            head: 0,
+            calm_until: NONE,
+        };
+        simulation.prepare();
         let end = baseline.len() as u32 - u32::from(region.has_fixed_tail);
-        while self.head < end {
-            match self.choose(&task, end.min(self.head + HORIZON)) {
-                Some(place) => {
-                    emit(baseline[place as usize]);
-                    self.place(&task, place);
-                }
-                None => self.stall(),
+        while simulation.head < end {
+            match simulation.choose(end) {
+                Some(place) => emit(simulation.place(place)),
+                None => simulation.stall(),
             }
         }
         baseline[end as usize..].iter().for_each(|&node| emit(node));
-        while self.waiting > 0 {
-            self.stall();
+        while simulation.waiting > 0 {
+            simulation.stall();
         }
     }
+}
 
-    fn prepare(&mut self, task: &Task, region: &Region) {
-        let Task { graph, baseline, first_node, .. } = *task;
-        self.profile.iter_mut().for_each(Vec::clear);
-        self.readers.measure(graph, region, baseline, |live| {
-            (0..2).for_each(|bank| self.profile[bank].push(live[bank].min(i32::from(i16::MAX / 2)) as i16));
-        });
-        self.readers.reset(graph, region);
-        self.places.resize(baseline.len(), 0);
-        (0..).zip(baseline).for_each(|(place, &node)| self.places[(node - first_node) as usize] = place);
-        for places in [&mut self.placed, &mut self.ready, &mut self.urgent] {
-            refill(&mut places.0, baseline.len() / 64 + 1, 0);
-        }
-        self.wheel.resize(WHEEL, NONE);
-        (self.now, self.matrix_free_at, self.head) = (0, 0, 0);
-        let unknown = Entry { unplaced_predecessors: 0, ready_at: 0, urgent_from: NONE, next_waiting: NONE };
-        refill(&mut self.entries, baseline.len(), unknown);
-        for (place, &node) in baseline.iter().enumerate().rev() {
-            let (info, incoming) = (&graph.nodes[node as usize], graph.incoming(node));
-            let entry = &mut self.entries[place];
-            entry.unplaced_predecessors = incoming.len() as u32;
-            if info.is_load || info.passes > 0 {
-                entry.urgent_from = entry.urgent_from.min((place as u32).saturating_sub(4 * u32::from(info.latency)));
+impl Simulation<'_> {
+    #[inline(always)]
+    fn entry(&mut self, node: u32) -> &mut Entry {
+        &mut self.entries[(node - self.first_node) as usize]
+    }
+
+    #[inline(always)]
+    fn prepare(&mut self) {
+        for (place, &node) in self.baseline.iter().enumerate().rev() {
+            let (info, incoming) = (&self.graph.nodes[node as usize], self.graph.incoming(node));
+            let (place, entry) = (place as u32, self.entry(node));
+            (entry.place, entry.unplaced_predecessors) = (place, incoming.len() as u32);
+            if info.is_slow {
+                entry.urgent_from =
+                    entry.urgent_from.min(place.saturating_sub((4 * u32::from(info.latency)).min(HORIZON - 1)));
             }
-            let urgent_from = entry.urgent_from;
-            if incoming.is_empty() {
-                self.make_ready(place as u32);
-            } else if urgent_from <= place as u32 {
+            if entry.urgent_from > place {
+                entry.urgent_from = NONE;
+            } else {
+                let urgent_from = entry.urgent_from;
                 for edge in incoming {
-                    let earlier = &mut self.entries[self.places[(edge.from - first_node) as usize] as usize];
+                    let earlier = self.entry(edge.from);
                     earlier.urgent_from = earlier.urgent_from.min(urgent_from);
                 }
             }
+            if incoming.is_empty() {
+                self.make_ready(node);
+            }
         }
     }
 
-    #[inline]
-    fn make_ready(&mut self, place: u32) {
-        self.ready.set(place, true);
-        self.urgent.set(place, self.entries[place as usize].urgent_from <= place);
+    #[inline(always)]
+    fn make_ready(&mut self, node: u32) {
+        let Entry { place, urgent_from, .. } = *self.entry(node);
+        let places = &mut self.places[place as usize / 64];
+        places.ready |= 1 << (place % 64);
+        places.urgent |= u64::from(urgent_from != NONE) << (place % 64);
+        self.calm_until = self.calm_until.min(urgent_from);
     }
 
-    #[inline]
-    fn make_ready_at(&mut self, place: u32, time: u32) {
+    #[inline(always)]
+    fn withdraw(&mut self, place: u32) -> &mut Places {
+        let places = &mut self.places[place as usize / 64];
+        places.ready &= !(1 << (place % 64));
+        places.urgent &= !(1 << (place % 64));
+        places
+    }
+
+    #[inline(always)]
+    fn make_ready_at(&mut self, node: u32, time: u32) {
         if time <= self.now {
-            return self.make_ready(place);
+            return self.make_ready(node);
         }
         let slot = &mut self.wheel[time.min(self.now + WHEEL as u32 - 1) as usize % WHEEL];
-        self.entries[place as usize].next_waiting = std::mem::replace(slot, place);
+        self.entry(node).ready_at = std::mem::replace(slot, node);
         self.waiting += 1;
     }
 
-    /// Lets one issue slot pass, and tells whether that made anything ready.
-    #[inline]
-    fn tick(&mut self) -> bool {
+    /// Lets one issue slot pass.
+    #[inline(always)]
+    fn tick(&mut self) {
         self.now += 1;
-        let first = std::mem::replace(&mut self.wheel[self.now as usize % WHEEL], NONE);
-        let mut place = first;
-        while place != NONE {
-            self.make_ready(place);
+        let mut node = std::mem::replace(&mut self.wheel[self.now as usize % WHEEL], NONE);
+        while node != NONE {
+            self.make_ready(node);
             self.waiting -= 1;
-            place = self.entries[place as usize].next_waiting;
+            node = self.entry(node).ready_at;
         }
-        first != NONE
     }
 
+    /// Lets time pass until something becomes ready.
+    #[inline(always)]
     fn stall(&mut self) {
-        while !self.tick() {}
+        while self.wheel[(self.now as usize + 1) % WHEEL] == NONE {
+            self.now += 1;
+        }
+        self.tick();
     }
 
-    #[inline]
-    fn choose(&mut self, task: &Task, end: u32) -> Option<u32> {
+    /// The first ready or urgent place from `start` on, if it is before `end`.
+    #[inline(always)]
+    fn next(&self, is_urgent: bool, start: u32, end: u32) -> Option<u32> {
+        let members =
+            |word: u32| if is_urgent { self.places[word as usize].urgent } else { self.places[word as usize].ready };
+        let mut word = start / 64;
+        let mut bits = members(word) & u64::MAX << (start % 64);
+        while bits == 0 && 64 * (word + 1) < end {
+            word += 1;
+            bits = members(word);
+        }
+        Some(64 * word + bits.trailing_zeros()).filter(|&place| bits != 0 && place < end)
+    }
+
+    #[inline(always)]
+    fn choose(&mut self, end: u32) -> Option<u32> {
+        let end = end.min(self.head + HORIZON);
         // Once a node has been refused for its registers, later ones must not take those that come free.
         let mut is_full = [false; 2];
-        for is_urgent in [true, false] {
-            let (mut from, mut refusals) = (self.head, 0);
-            while let Some(place) = (if is_urgent { &self.urgent } else { &self.ready }).next(from, end) {
-                from = place + 1;
-                let node = task.baseline[place as usize];
-                if task.graph.nodes[node as usize].passes > 0 && self.matrix_free_at > self.now {
-                    self.ready.set(place, false);
-                    self.urgent.set(place, false);
-                    self.make_ready_at(place, self.matrix_free_at);
-                    continue;
-                }
-                let is_due = !is_urgent || self.entries[place as usize].urgent_from <= self.head;
-                if is_due && (place == self.head || self.try_to_jump(task, place, &mut is_full)) {
-                    return Some(place);
-                }
-                refusals += 1;
-                if refusals == if is_urgent { 2 } else { MOST_REFUSALS } {
-                    break;
-                }
+        if self.head >= self.calm_until {
+            self.calm_until = self.head + HORIZON / 16;
+            if let Some(place) = self.search(true, end, &mut is_full) {
+                return Some(place);
+            }
+        }
+        self.search(false, end, &mut is_full)
+    }
+
+    #[inline(always)]
+    fn search(&mut self, is_urgent: bool, end: u32, is_full: &mut [bool; 2]) -> Option<u32> {
+        let (mut from, mut refusals) = (self.head, 0);
+        while let Some(place) = self.next(is_urgent, from, end) {
+            from = place + 1;
+            let node = self.baseline[place as usize];
+            if self.matrix_free_at > self.now && self.graph.nodes[node as usize].passes > 0 {
+                self.withdraw(place);
+                self.make_ready_at(node, self.matrix_free_at);
+                continue;
+            }
+            let mut is_due = true;
+            if is_urgent {
+                let urgent_from = self.entry(node).urgent_from;
+                self.calm_until = self.calm_until.min(urgent_from);
+                is_due = urgent_from <= self.head;
+            }
+            if is_due && (place == self.head || self.try_to_jump(node, place, is_full)) {
+                return Some(place);
+            }
+            refusals += 1;
+            if refusals == MOST_REFUSALS[usize::from(!is_urgent)] {
+                break;
             }
         }
         None
     }
 
-    fn try_to_jump(&mut self, task: &Task, place: u32, is_full: &mut [bool; 2]) -> bool {
-        let growth = self.readers.growth(task.graph, task.baseline[place as usize]);
-        let skipped = self.head as usize..place as usize;
-        for bank in (0..2).filter(|&bank| growth[bank] > 0) {
-            // The pressure before the head counts as well.
-            let peak = || self.profile[bank][skipped.start.max(1) - 1..skipped.end].iter().copied().fold(0, i16::max);
-            if is_full[bank] || i32::from(peak()) + growth[bank] > task.budget[bank] {
+    #[inline(always)]
+    fn try_to_jump(&mut self, node: u32, place: u32, is_full: &mut [bool; 2]) -> bool {
+        let growth = self.graph.nodes[node as usize].most_growth;
+        let skipped = self.head as usize..place as usize + 1;
+        for bank in 0..2 {
+            let room = (self.budget[bank] - i32::from(growth[bank])) as i16;
+            if growth[bank] > 0 && (is_full[bank] || exceeds(&self.profile[bank][skipped.clone()], room)) {
                 is_full[bank] = true;
                 return false;
             }
         }
         for bank in (0..2).filter(|&bank| growth[bank] != 0) {
-            let profile = &mut self.profile[bank][skipped.start.max(1) - 1..skipped.end];
-            profile.iter_mut().for_each(|live| *live = live.saturating_add(growth[bank] as i16));
+            raise(&mut self.profile[bank][skipped.clone()], growth[bank]);
         }
         true
     }
 
-    #[inline]
-    fn place(&mut self, task: &Task, place: u32) {
-        let node = task.baseline[place as usize];
-        let (info, issued_at) = (&task.graph.nodes[node as usize], self.now);
-        self.readers.run(task.graph, node);
-        self.ready.set(place, false);
-        self.urgent.set(place, false);
-        self.placed.set(place, true);
-        while self.placed.contains(self.head) {
-            self.head += 1;
+    /// Runs the node at `place`, and returns it.
+    #[inline(always)]
+    fn place(&mut self, place: u32) -> u32 {
+        let (graph, node, issued_at) = (self.graph, self.baseline[place as usize], self.now);
+        let info = &graph.nodes[node as usize];
+        self.withdraw(place).placed |= 1 << (place % 64);
+        loop {
+            let done = (self.places[self.head as usize / 64].placed >> (self.head % 64)).trailing_ones();
+            self.head += done;
+            if done == 0 || !self.head.is_multiple_of(64) {
+                break;
+            }
         }
-        if info.passes > 0 {
-            self.matrix_free_at = issued_at + u32::from(info.passes);
-        }
-        if !info.is_free {
+        self.matrix_free_at = self.matrix_free_at.max(issued_at + u32::from(info.passes));
+        if info.latency > 0 {
             self.tick();
         }
-        for edge in task.graph.outgoing(node) {
-            let successor = self.places[(edge.to - task.first_node) as usize];
-            let entry = &mut self.entries[successor as usize];
+        graph.for_each_outgoing(info, |edge| {
+            let entry = self.entry(edge.to);
             entry.ready_at = entry.ready_at.max(issued_at + edge.latency);
             entry.unplaced_predecessors -= 1;
             if let Entry { unplaced_predecessors: 0, ready_at, .. } = *entry {
-                self.make_ready_at(successor, ready_at);
+                self.make_ready_at(edge.to, ready_at);
             }
-        }
+        });
+        node
     }
+}
+
+fn exceeds(profile: &[i16], limit: i16) -> bool {
+    profile[0] > limit || profile.iter().copied().fold(0, i16::max) > limit
+}
+
+fn raise(profile: &mut [i16], growth: i16) {
+    profile.iter_mut().for_each(|live| *live = live.wrapping_add(growth));
 }

@@ -85,34 +85,35 @@ struct Space {
 }
 
 #[derive(Default)]
-pub struct MemoryOrder([Space; 3]);
+pub struct MemoryOrder {
+    spaces: [Space; 3],
+    /// The earlier nodes that the latest access must follow.
+    pub predecessors: Vec<u32>,
+}
 
 impl MemoryOrder {
     pub fn clear(&mut self) {
-        for space in &mut self.0 {
+        for space in &mut self.spaces {
             space.stores.clear();
             space.loads.clear();
         }
     }
 
-    /// Visits the earlier nodes that `access` must follow.
-    pub fn add(&mut self, access: Access, mut follow: impl FnMut(u32)) {
-        for (_, space) in (0..).zip(&mut self.0).filter(|(bit, _)| access.spaces >> bit & 1 != 0) {
+    /// Returns the number of its predecessors.
+    pub fn add(&mut self, access: Access) -> usize {
+        self.predecessors.clear();
+        for (_, space) in (0..).zip(&mut self.spaces).filter(|(bit, _)| access.spaces >> bit & 1 != 0) {
             if access.is_store {
-                space
-                    .stores
-                    .last()
-                    .map(|store| store.node)
-                    .into_iter()
-                    .chain(space.loads.drain(..))
-                    .for_each(&mut follow);
+                self.predecessors.extend(space.stores.last().map(|store| store.node));
+                self.predecessors.append(&mut space.loads);
                 space.stores.push(access.clone());
             } else {
                 let mut stores = space.stores.iter().rev().enumerate();
                 let blocker = stores.find(|(passed, store)| *passed == MOST_STORES || store.may_alias(&access));
-                blocker.into_iter().for_each(|(_, store)| follow(store.node));
+                self.predecessors.extend(blocker.map(|(_, store)| store.node));
                 space.loads.push(access.node);
             }
         }
+        self.predecessors.len()
     }
 }

@@ -4,15 +4,16 @@
 //! pressure among the baselines decides the function's occupancy. The registers that this occupancy leaves are then
 //! spent on hiding latency.
 
+mod facts;
 mod graph;
 mod latency;
 mod memory;
 mod pressure;
 
-use graph::Graph;
+use facts::Facts;
+use graph::{Graph, Region};
 use latency::ListScheduler;
-use pressure::Sinker;
-use wavefold_hazard::Model;
+use pressure::{Sinker, peak};
 use wavefold_isa::{Inst, Target};
 use wavefold_mir::Function;
 
@@ -20,11 +21,12 @@ use crate::liveness::Liveness;
 
 #[derive(Default)]
 pub struct Scheduler {
-    model: Option<Model>,
+    facts: Option<Facts>,
     graph: Graph,
+    regions: Vec<Region>,
     sinker: Sinker,
     list: ListScheduler,
-    /// The nodes of all blocks.
+    /// The nodes of all blocks, each block's in the places of its own.
     baseline: Vec<u32>,
     /// The instructions in the source's order.
     source: Vec<Inst>,
@@ -39,35 +41,43 @@ impl Scheduler {
         liveness: &Liveness,
         ample: [u32; 2],
     ) -> [u32; 2] {
-        self.graph.build(function, target, liveness, Model::reuse(&mut self.model, target));
-        std::mem::swap(&mut self.source, &mut function.insts);
+        let facts = Facts::reuse(&mut self.facts, target);
+        self.graph.begin(function);
+        self.regions.clear();
         self.baseline.clear();
-        self.baseline.extend(0..self.graph.nodes.len() as u32 - 1);
+        self.baseline.push(0);
         let mut highest = [0; 2];
         // Vector registers matter more.
         let excess = |peak: [u32; 2]| peak[0].saturating_sub(ample[0]) + 2 * peak[1].saturating_sub(ample[1]);
-        for region in &self.graph.regions {
-            let baseline = &mut self.baseline[region.nodes.start as usize..region.nodes.end as usize];
-            let mut peak = self.list.readers.measure(&self.graph, region, baseline, |_| {});
-            if excess(peak) > 0 && baseline.len() > 2 {
-                self.sinker.run(&self.graph, region);
-                let lazy = self.list.readers.measure(&self.graph, region, &self.sinker.order, |_| {});
-                if excess(lazy) <= excess(peak) {
-                    baseline.copy_from_slice(&self.sinker.order);
-                    peak = lazy;
+        for number in 0..function.blocks.len() as u32 {
+            let region = self.graph.add(function, target, liveness, facts, number);
+            let nodes = region.nodes.start as usize..region.nodes.end as usize;
+            let mut most = peak(&region, self.graph.nodes[nodes.clone()].iter().map(|node| node.growth));
+            self.baseline.extend(region.nodes.clone());
+            if excess(most) > 0 && nodes.len() > 2 {
+                self.sinker.run(&mut self.graph, &region);
+                let lazy = peak(&region, self.sinker.order.iter().map(|&(_, growth)| growth));
+                if excess(lazy) <= excess(most) {
+                    for (place, &(node, growth)) in self.baseline[nodes].iter_mut().zip(&self.sinker.order) {
+                        (*place, self.graph.nodes[node as usize].growth) = (node, growth);
+                    }
+                    most = lazy;
                 }
             }
-            highest = [0, 1].map(|bank| highest[bank].max(peak[bank]));
+            highest = [0, 1].map(|bank| highest[bank].max(most[bank]));
+            self.regions.push(region);
         }
+        std::mem::swap(&mut self.source, &mut function.insts);
         highest
     }
 
     /// Gives the analysed function its instructions, in an order that stays within `budget` where the baseline does.
     pub fn order(&mut self, function: &mut Function, budget: [u32; 2]) {
         function.insts.clear();
+        function.insts.reserve(self.source.len());
         let mut emit =
             |node: u32| self.source[self.graph.insts(node)].iter().for_each(|&inst| function.insts.push(inst));
-        for region in &self.graph.regions {
+        for region in &self.regions {
             let baseline = &self.baseline[region.nodes.start as usize..region.nodes.end as usize];
             if baseline.len() > 2 {
                 self.list.run(&self.graph, region, baseline, budget, &mut emit);
