@@ -72,15 +72,24 @@ impl Location {
     }
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Order {
+    WidestFirst,
+    /// Better where tuples and single registers take turns to fill the file. Single ones then spare the free pairs.
+    Layout,
+}
+
 /// The classes in which bundles are assigned, by falling width.
 const WIDTH_CLASSES: u32 = 9;
+/// Each costs a pass over the slots, so any beyond these are packed less tightly.
+const PACKED_PAGES: u32 = 4;
 
 #[derive(Default)]
 pub struct Assignment {
     /// For each virtual register.
     pub locations: Vec<Location>,
-    /// For each register file, the registers that were handed out.
-    pub used: [RegisterSet; 3],
+    /// For each file, the places that were handed out by the timeline.
+    pub used: [RegisterSet; File::COUNT],
     pub lanes: u32,
     pub memory_dwords: u32,
     /// For each bundle, the place of its first column.
@@ -136,13 +145,17 @@ impl Assignment {
     }
 
     /// Places the bundles that must be in `file`, and tells whether all of them fit in `allowed`.
-    pub fn assign_registers(&mut self, context: &mut Context, file: File, allowed: RegisterSet) -> bool {
+    pub fn assign_registers(&mut self, context: &mut Context, file: File, allowed: RegisterSet, order: Order) -> bool {
         let (bank, storage) = match file {
             File::Sgpr => (Bank::Scalar, Storage::Register),
             File::Vgpr => (Bank::Vector, Storage::Register),
             _ => (Bank::Vector, Storage::Accumulator),
         };
         let Context { ranges, clobbers, .. } = *context;
+        if std::mem::take(&mut self.used[file as usize]) != RegisterSet::EMPTY {
+            let queue = self.queue(bank, storage);
+            self.queues.all()[queue].iter().for_each(|&root| self.bases[root as usize] = Location::UNASSIGNED);
+        }
         self.timeline.reset(ranges.points);
         self.clobbers.reset(ranges.calls.len() as u32);
         for (point, &(_, call)) in (0..).zip(&ranges.calls) {
@@ -158,21 +171,51 @@ impl Assignment {
                 }
             }
         }
-        self.queue(bank, storage).all(|index| self.place(context, self.queues.all()[index], file, allowed))
+        match order {
+            Order::WidestFirst => self
+                .queue(bank, storage)
+                .all(|index| self.place(context, self.queues.all()[index], file, allowed, order)),
+            Order::Layout => (0..ranges.runs.len() as u32).rev().all(|run| {
+                let root = context.bundles.root(run).0;
+                let bundle = &context.bundles.bundles[root as usize];
+                (bundle.bank, bundle.storage) != (bank, storage) || self.place(context, root, file, allowed, order)
+            }),
+        }
     }
 
     /// Places spilled vectors in the `allowed` accumulation registers, which were assigned last, or else in scratch.
     pub fn assign_vector_slots(&mut self, context: &mut Context, allowed: RegisterSet) {
         if allowed != RegisterSet::EMPTY {
             for index in self.queue(Bank::Vector, Storage::Slot) {
-                self.place(context, self.queues.all()[index], File::Agpr, allowed);
+                self.place(context, self.queues.all()[index], File::Agpr, allowed, Order::WidestFirst);
             }
         }
-        self.memory_dwords = self.assign_slots(context, Bank::Vector, File::Memory);
+        self.memory_dwords = 0;
+        let mut is_done = self.queue(Bank::Vector, Storage::Slot).is_empty();
+        for _ in 0..PACKED_PAGES {
+            if is_done {
+                return;
+            }
+            // Scratch is packed like registers, a file's worth at a time.
+            self.timeline.reset(context.ranges.points);
+            self.clobbers.reset(context.ranges.calls.len() as u32);
+            (self.used[File::Memory as usize], is_done) = (RegisterSet::EMPTY, true);
+            for index in self.queue(Bank::Vector, Storage::Slot) {
+                let root = self.queues.all()[index];
+                if self.bases[root as usize] == Location::UNASSIGNED {
+                    match self.place(context, root, File::Memory, !RegisterSet::EMPTY, Order::WidestFirst) {
+                        true => self.bases[root as usize].index += self.memory_dwords,
+                        false => is_done = false,
+                    }
+                }
+            }
+            self.memory_dwords += self.used[File::Memory as usize].end();
+        }
+        self.memory_dwords += self.assign_slots(context, Bank::Vector, File::Memory, self.memory_dwords);
     }
 
     pub fn assign_scalar_slots(&mut self, context: &mut Context) {
-        self.lanes = self.assign_slots(context, Bank::Scalar, File::Lane);
+        self.lanes = self.assign_slots(context, Bank::Scalar, File::Lane, 0);
     }
 
     pub fn finish(&mut self, Context { ranges, bundles, .. }: &mut Context) {
@@ -186,15 +229,19 @@ impl Assignment {
     }
 
     #[inline]
-    fn place(&mut self, context: &mut Context, root: u32, file: File, allowed: RegisterSet) -> bool {
+    fn place(&mut self, context: &mut Context, root: u32, file: File, allowed: RegisterSet, order: Order) -> bool {
         if self.bases[root as usize] != Location::UNASSIGNED {
             return true;
         }
         let bundle = context.bundles.bundles[root as usize];
         let free = self.free_bases(context.ranges, bundle, allowed);
         let Some(mut index) = free.first() else { return false };
+        if order == Order::Layout && bundle.width == 1 {
+            index =
+                (free.without_pairs() & RegisterSet::below(self.used[file as usize].end())).first().unwrap_or(index);
+        }
         let (liked, column) = self.likes[root as usize];
-        if liked != NONE {
+        if liked != NONE && order == Order::WidestFirst {
             let (other, other_column) = context.bundles.find(context.ranges, liked);
             let base = self.bases[other as usize].index.saturating_add(other_column).wrapping_sub(column);
             if free.contains(base) && bundle.width == 1 {
@@ -239,7 +286,7 @@ impl Assignment {
     }
 
     /// Returns how many slots are needed.
-    fn assign_slots(&mut self, Context { ranges, bundles, .. }: &Context, bank: Bank, file: File) -> u32 {
+    fn assign_slots(&mut self, Context { ranges, bundles, .. }: &Context, bank: Bank, file: File, first: u32) -> u32 {
         self.slots.requests.clear();
         for &root in &self.queues.all()[self.queue(bank, Storage::Slot)] {
             if self.bases[root as usize] == Location::UNASSIGNED {
@@ -251,7 +298,7 @@ impl Assignment {
                 self.slots.requests.push(Request { start, end, width: bundle.width.into(), root });
             }
         }
-        self.slots.scan(|root, index| self.bases[root as usize] = Location { file, index })
+        self.slots.scan(|root, index| self.bases[root as usize] = Location { file, index: first + index })
     }
 }
 
@@ -263,7 +310,7 @@ struct Request {
     root: u32,
 }
 
-/// Spill slots have no limit, so they are handed out by a plain scan that ignores holes.
+/// Hands out any number of slots, by a plain scan that ignores holes.
 #[derive(Default)]
 struct Slots {
     requests: Vec<Request>,

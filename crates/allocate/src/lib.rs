@@ -37,13 +37,13 @@ mod values;
 mod verify;
 
 use accumulators::Accumulators;
-use assign::{Assignment, Context, File};
+use assign::{Assignment, Context, File, Order};
 use calls::Calls;
 use coalesce::Bundles;
 use frame::Layout;
 pub use interface::*;
 use liveness::Liveness;
-use plan::Plan;
+use plan::{Budget, Plan};
 use prepare::Preparer;
 use ranges::Ranges;
 pub use register_set::RegisterSet;
@@ -88,15 +88,27 @@ impl Allocator {
             self.liveness.compute(function)?;
         }
         let mut plan = Plan::new(function, target, limits);
-        let budget = self.schedule(function, target, limits, &plan);
-        let original = limits.verify.then(|| function.clone());
+        let mut budget = self.schedule(function, target, limits, &mut plan)?;
+        // The scheduled function, kept if it may be needed again.
         let mut unspilled = None;
-        while !self.assign(function, target, &mut plan, budget)? {
-            match &unspilled {
-                None => unspilled = Some(function.clone()),
-                Some(unspilled) => function.clone_from(unspilled),
+        loop {
+            if unspilled.is_none() && (plan.spills() || limits.verify) {
+                unspilled = Some(function.clone());
             }
-            self.spill(function, target, &mut plan)?;
+            if plan.spills() {
+                self.spill(function, target, &mut plan)?;
+            }
+            let scheduled_for = budget.pressure;
+            if self.assign(function, target, &mut plan, &mut budget)? {
+                break;
+            }
+            if let Some(unspilled) = &unspilled {
+                function.clone_from(unspilled);
+            }
+            if budget.pressure != scheduled_for {
+                self.scheduler.order(function, budget.pressure);
+                unspilled = None;
+            }
         }
         let layout = self.lay_out(function, &plan);
         let decisions = Decisions {
@@ -108,35 +120,47 @@ impl Allocator {
         };
         let uses_vcc = self.rewriter.run(function, target, limits, &decisions);
         function.frame_bytes = layout.bytes();
-        let usage = self.usage(function, &plan, &layout, uses_vcc);
-        if let Some(original) = original {
+        let mut usage = self.usage(function, &plan, &layout, uses_vcc);
+        if let Some(setup) = limits.scratch_setup.filter(|_| usage.scratch_bytes > 0 || usage.is_recursive) {
+            usage.sgprs = usage.sgprs.max(setup.wave_offset + 1);
+        }
+        if let Some(original) = unspilled.filter(|_| limits.verify) {
             verify::verify(&original, function, target, &usage, callees)?;
         }
         Ok(usage)
     }
 
-    /// Returns the registers of each bank that the function can use without losing a wave.
-    fn schedule(&mut self, function: &mut Function, target: &Target, limits: &Limits, plan: &Plan) -> [u32; 2] {
-        let [scalars, vectors] = [File::Sgpr, File::Vgpr].map(|file| plan.allowed(file).count());
-        // Tuples leave gaps, so the pressure must stay a little below the number of registers.
-        let usable = |registers: u32| registers - registers / 16;
-        let within = |waves: u32| [usable(usable(scalars)), usable(target.vector_register_budget(waves).min(vectors))];
-        let most_waves = limits.waves.min(target.occupancy(self.calls.callees.vgprs, 0));
-        let [_, pressure] = self.scheduler.analyse(function, target, &self.liveness, within(most_waves));
-        let budget = within(most_waves.min(target.occupancy(pressure + pressure / 32, 0)));
-        self.scheduler.order(function, budget);
-        budget
+    fn schedule(
+        &mut self,
+        function: &mut Function,
+        target: &Target,
+        limits: &Limits,
+        plan: &mut Plan,
+    ) -> Result<Budget, Error> {
+        let most_waves = target.occupancy(self.calls.callees.vgprs, 0);
+        let ample = Budget::for_waves(most_waves, target, plan).pressure;
+        let least = self.scheduler.analyse(function, target, &self.liveness, ample);
+        for (file, pressure) in [File::Sgpr, File::Vgpr].into_iter().zip(least) {
+            if pressure > plan.allowed(file).count() {
+                plan.spill_more(file)?;
+            }
+        }
+        let mut budget = Budget::choose(least[1], most_waves, target, limits, plan);
+        // What lives across a call goes above the callee's registers, whatever the order.
+        budget.goal = budget.goal.filter(|_| function.calls.is_empty() && !plan.has_vector_temporary());
+        self.scheduler.order(function, budget.pressure);
+        Ok(budget)
     }
 
-    /// Tells whether everything got a place. If not, `plan` says what to spill.
+    /// Tells whether everything got a place. If not, `plan` says what to spill, or `budget` has been tightened.
     fn assign(
         &mut self,
         function: &mut Function,
         target: &Target,
         plan: &mut Plan,
-        budget: [u32; 2],
+        budget: &mut Budget,
     ) -> Result<bool, Error> {
-        self.ranges.build(function, target, &self.liveness, &mut self.storages, budget);
+        self.ranges.build(function, target, &self.liveness, &mut self.storages, budget.pressure);
         self.bundles.coalesce(&mut self.ranges, target, &self.storages);
         let context = &mut Context { ranges: &self.ranges, bundles: &mut self.bundles, clobbers: &self.calls.clobbers };
         let assignment = &mut self.assignment;
@@ -145,17 +169,28 @@ impl Allocator {
         plan.make_room_for_lanes(with_spare(assignment.lanes).div_ceil(target.wave_size()));
         let (attempt, mut fits) = (*plan, true);
         for file in [File::Sgpr, File::Vgpr, File::Agpr] {
-            let is_needed = file != File::Agpr || attempt.has_vector_temporary();
-            if is_needed && !assignment.assign_registers(context, file, attempt.allowed(file)) {
+            let mut fits_in = |allowed: RegisterSet| {
+                [Order::WidestFirst, Order::Layout]
+                    .into_iter()
+                    .any(|order| assignment.assign_registers(context, file, allowed, order))
+            };
+            let allowed = attempt.allowed(file);
+            if let Some(goal) = budget.goal.filter(|_| file == File::Vgpr) {
+                if fits_in(allowed & RegisterSet::below(goal.saturating_sub(plan.lane_registers))) {
+                    continue;
+                }
+                if budget.tighten() {
+                    return Ok(false);
+                }
+            }
+            if (file != File::Agpr || attempt.has_vector_temporary()) && !fits_in(allowed) {
                 plan.spill_more(file)?;
                 fits = false;
             }
         }
         if fits {
-            assignment.assign_vector_slots(
-                context,
-                if plan.has_vector_temporary() { plan.allowed(File::Agpr) } else { RegisterSet::EMPTY },
-            );
+            let spare = if plan.has_vector_temporary() { plan.allowed(File::Agpr) } else { RegisterSet::EMPTY };
+            assignment.assign_vector_slots(context, spare);
             assignment.finish(context);
         }
         Ok(fits)
@@ -179,6 +214,7 @@ impl Allocator {
                 bank,
                 storage,
                 limit: allowed.count().saturating_sub(slack),
+                has_latency: file == File::Vgpr,
                 allowed,
                 clobbers: &self.calls.clobbers,
             };

@@ -158,6 +158,11 @@ impl Liveness {
         global != NONE && live.sets.contains(live.live_out[block as usize], global)
     }
 
+    pub fn is_live_in(&self, bank: Bank, register: u32, block: u32) -> bool {
+        let (global, live) = (self.values[register].global, self.bank(bank));
+        global != NONE && live.sets.contains(live.live_in[block as usize], global)
+    }
+
     pub fn live_in_count(&self, bank: Bank, block: u32) -> u32 {
         self.bank(bank).sets.count(self.bank(bank).live_in[block as usize])
     }

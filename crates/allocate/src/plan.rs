@@ -71,9 +71,60 @@ impl Plan {
 
     pub fn spill_more(&mut self, file: File) -> Result<(), Error> {
         let size = self.available[file as usize].count();
-        let slack = self.slack[file as usize].map_or(0, |slack| slack + slack / 2 + 2);
+        let slack = self.slack[file as usize].map_or(0, |slack| slack + (slack + 3).min(16 + slack / 8));
         self.slack[file as usize] = Some(slack);
         let file = if file == File::Sgpr { "scalar" } else { "vector" };
         if slack > 2 * size { Err(Error::TooFewRegisters { file, limit: size }) } else { Ok(()) }
+    }
+}
+
+/// What the scheduler may spend.
+pub struct Budget {
+    /// For each bank, the pressure to stay within.
+    pub pressure: [u32; 2],
+    /// The vector registers past which a wave is lost, while there is hope of staying within them.
+    pub goal: Option<u32>,
+    /// The vector pressure that no schedule goes below.
+    least: u32,
+    is_tightened: bool,
+}
+
+/// Tuples leave gaps, so the pressure must stay a little below the number of registers.
+fn usable(registers: u32) -> u32 {
+    registers - registers / 16
+}
+
+impl Budget {
+    pub fn for_waves(waves: u32, target: &Target, plan: &Plan) -> Self {
+        let [scalars, vectors] = [File::Sgpr, File::Vgpr].map(|file| plan.allowed(file).count());
+        let goal = target.vector_register_budget(waves).min(vectors);
+        Self {
+            pressure: [usable(usable(scalars)), usable(goal)],
+            goal: Some(goal).filter(|&goal| goal < vectors),
+            least: 0,
+            is_tightened: false,
+        }
+    }
+
+    /// The budget for the highest occupancy that a pressure of `least` allows. Where something else rules that one
+    /// out, a few more registers are spent.
+    pub fn choose(least: u32, most_waves: u32, target: &Target, limits: &Limits, plan: &Plan) -> Self {
+        let [highest, generous] =
+            [least, least + least / 8].map(|pressure| target.occupancy(pressure, 0).min(most_waves));
+        Self { least, ..Self::for_waves(limits.waves.max(generous).min(highest), target, plan) }
+    }
+
+    /// The goal was missed. Tells whether a schedule with less pressure is worth trying, and else gives it up.
+    pub fn tighten(&mut self) -> bool {
+        let step =
+            if std::mem::replace(&mut self.is_tightened, true) { self.pressure[1] } else { self.pressure[1] / 8 };
+        let lower = (self.pressure[1] - step).max(self.least);
+        let is_worthwhile = lower < self.pressure[1];
+        if is_worthwhile {
+            self.pressure[1] = lower;
+        } else {
+            self.goal = None;
+        }
+        is_worthwhile
     }
 }

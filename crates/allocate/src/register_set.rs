@@ -73,6 +73,12 @@ impl RegisterSet {
             .map_or(0, |word| 64 * (word as u32 + 1) - self.0[word].leading_zeros())
     }
 
+    /// The members whose partner in an aligned pair is not one.
+    pub fn without_pairs(self) -> Self {
+        const EVEN: u64 = 0x5555_5555_5555_5555;
+        Self(self.0.map(|word| word & !((word & word >> 1 & EVEN) * 3)))
+    }
+
     /// Each member lowered by `distance`, which is below 64.
     #[inline]
     pub fn lowered(self, distance: u32) -> Self {

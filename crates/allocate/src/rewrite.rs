@@ -203,6 +203,8 @@ impl Walk<'_> {
         if physical.defs.iter().any(|def| def.kind == Kind::Sgpr && def.value & !1 == Operand::VCC_LO) {
             (self.in_vcc, self.uses_vcc) = (None, true);
         }
+        self.uses_vcc |=
+            physical.srcs.iter().any(|source| source.kind == Kind::Sgpr && source.value == Operand::VCC_LO);
         self.frame.code.push(physical);
         if let Some(mask) = mask_slot.map(|slot| inst.defs[slot]).filter(|mask| mask.is_virtual()) {
             if !self.is_unread(mask) {

@@ -89,6 +89,7 @@ pub struct Value {
 /// What one phi takes from one predecessor.
 #[derive(Clone, Copy, Default)]
 pub struct EdgeCopy {
+    pub successor: u32,
     pub phi: u32,
     /// An index into `Function::phi_sources`.
     pub source: u32,
@@ -177,8 +178,16 @@ impl Values {
             }
             for (index, inst) in block.insts.clone().zip(function.insts_of(block)) {
                 let mut misplaced = 0;
-                function.for_each_use(inst, |source| misplaced |= self.read(source, number) & alignment_mask(source));
-                function.for_each_def(inst, |def| self.define(def, number, inst_point(number, index)));
+                function.for_each_use(
+                    inst,
+                    #[inline(always)]
+                    |source| misplaced |= self.read(source, number) & alignment_mask(source),
+                );
+                function.for_each_def(
+                    inst,
+                    #[inline(always)]
+                    |def| self.define(def, number, inst_point(number, index)),
+                );
                 if is_copy(inst) {
                     for_each_piece(function, inst, |to, from| {
                         if to.is_virtual() && to.kind == from.kind {
@@ -222,11 +231,12 @@ impl Values {
     }
 
     fn group_edge_copies(&mut self, function: &Function) {
-        for phi in function.blocks.iter().flat_map(|block| block.phis.clone()) {
+        let blocks = (0..).zip(&function.blocks);
+        for (successor, phi) in blocks.flat_map(|(number, block)| block.phis.clone().map(move |phi| (number, phi))) {
             for source in function.phis[phi as usize].sources.clone() {
                 let (predecessor, value) = function.phi_sources[source as usize];
                 if value.kind != Kind::Undef {
-                    self.edge_copies.push(predecessor, EdgeCopy { phi, source });
+                    self.edge_copies.push(predecessor, EdgeCopy { successor, phi, source });
                 }
             }
         }

@@ -147,28 +147,35 @@ impl Function {
     /// Visits the virtual registers that `inst` reads, those of its list or call included.
     #[inline(always)]
     pub fn for_each_use(&self, inst: &Inst, mut visit: impl FnMut(Operand)) {
-        match inst.op {
-            Op::p_call => {
-                let arguments = self.calls[inst.imm as usize].arguments.iter();
-                arguments.map(|pinned| pinned.value).filter(|value| value.is_virtual()).for_each(visit);
+        if inst.op == Op::p_call {
+            return Self::for_each_pinned(&self.calls[inst.imm as usize].arguments, visit);
+        }
+        for source in if inst.op == Op::p_tuple { self.list(inst) } else { &inst.srcs } {
+            if source.is_virtual() {
+                visit(*source);
             }
-            _ => {
-                let sources = if inst.op == Op::p_tuple { self.list(inst) } else { &inst.srcs };
-                for &source in sources.iter().filter(|source| source.is_virtual()) {
-                    visit(source);
-                }
+        }
+    }
+
+    #[inline(always)]
+    fn for_each_pinned(list: &[Pinned], mut visit: impl FnMut(Operand)) {
+        for pinned in list {
+            if pinned.value.is_virtual() {
+                visit(pinned.value);
             }
         }
     }
 
     /// Visits the virtual registers that `inst` writes, those of its call included.
     #[inline(always)]
-    pub fn for_each_def(&self, inst: &Inst, visit: impl FnMut(Operand)) {
+    pub fn for_each_def(&self, inst: &Inst, mut visit: impl FnMut(Operand)) {
         if inst.op == Op::p_call {
-            let results = self.calls[inst.imm as usize].results.iter();
-            results.map(|pinned| pinned.value).filter(|value| value.is_virtual()).for_each(visit);
-        } else {
-            inst.defs.into_iter().filter(|def| def.is_virtual()).for_each(visit);
+            return Self::for_each_pinned(&self.calls[inst.imm as usize].results, visit);
+        }
+        for def in &inst.defs {
+            if def.is_virtual() {
+                visit(*def);
+            }
         }
     }
 

@@ -255,37 +255,45 @@ impl Builder<'_> {
         let is_exposed = facts.is_exposed | (inst.encoding != Encoding::Native);
         // For each bank, the sources, and those that nothing has read before.
         let (mut read, mut unread) = ([0i16; 2], [0i16; 2]);
-        function.for_each_use(inst, |source| {
-            let bank = Bank::of(source);
-            let Graph { nodes, reads, registers, .. } = &mut *self.graph;
-            let mut producer = 0;
-            for_each_register(source, |number| {
-                let register = &mut registers[number as usize];
-                Graph::prolong(nodes, register, bank);
-                unread[bank as usize] += i16::from(register.readers == 0);
-                let previous = (register.last_read, register.last_node);
-                (register.last_read, register.last_node) = (reads.len() as u32, self.node);
-                register.readers += 1;
-                reads.push(Read { register: number, bank, previous });
-                producer = register.def;
-            });
-            read[bank as usize] += i16::from(source.dwords);
-            let node = &nodes[producer as usize];
-            let mut latency = node.latency.into();
-            if (node.is_hazardous | is_exposed) && producer != 0 {
-                latency = self.latency_with_wait_states(producer, inst, source);
-            }
-            self.graph.follow(producer, self.node, latency);
-        });
-        function.for_each_def(inst, |def| {
-            for_each_register(def, |number| {
-                self.graph.registers[number as usize] =
-                    Register { def: self.node, readers: 0, last_node: self.node, last_read: NONE };
-                if self.graph.replaces[number as usize] != NONE {
-                    self.follow_readers(self.graph.replaces[number as usize]);
+        function.for_each_use(
+            inst,
+            #[inline(always)]
+            |source| {
+                let bank = Bank::of(source);
+                let Graph { nodes, reads, registers, .. } = &mut *self.graph;
+                let mut producer = 0;
+                for_each_register(source, |number| {
+                    let register = &mut registers[number as usize];
+                    Graph::prolong(nodes, register, bank);
+                    unread[bank as usize] += i16::from(register.readers == 0);
+                    let previous = (register.last_read, register.last_node);
+                    (register.last_read, register.last_node) = (reads.len() as u32, self.node);
+                    register.readers += 1;
+                    reads.push(Read { register: number, bank, previous });
+                    producer = register.def;
+                });
+                read[bank as usize] += i16::from(source.dwords);
+                let node = &nodes[producer as usize];
+                let mut latency = node.latency.into();
+                if (node.is_hazardous | is_exposed) && producer != 0 {
+                    latency = self.latency_with_wait_states(producer, inst, source);
                 }
-            });
-        });
+                self.graph.follow(producer, self.node, latency);
+            },
+        );
+        function.for_each_def(
+            inst,
+            #[inline(always)]
+            |def| {
+                for_each_register(def, |number| {
+                    self.graph.registers[number as usize] =
+                        Register { def: self.node, readers: 0, last_node: self.node, last_read: NONE };
+                    if self.graph.replaces[number as usize] != NONE {
+                        self.follow_readers(self.graph.replaces[number as usize]);
+                    }
+                });
+            },
+        );
         let (node, def) = (&mut self.graph.nodes[self.node as usize], inst.defs[0]);
         for bank in 0..2 {
             node.growth[bank] = node.growth[bank].wrapping_sub(read[bank]);

@@ -10,8 +10,9 @@
 //! that loop, behind the sweep, which is therefore repeated until no cut moves. A phi that is evicted before its first
 //! use lives in a slot from the start.
 
-use std::ops::Range;
+mod evict;
 
+use evict::Candidates;
 use wavefold_isa::{Inst, Kind, Op, Operand, Target};
 use wavefold_mir::{Block, Exit, Function, Pinned};
 
@@ -19,20 +20,23 @@ use crate::RegisterSet;
 use crate::assign::File;
 use crate::constraints::Constraints;
 use crate::liveness::Liveness;
-use crate::prepare::{copy, tuple};
+use crate::prepare::copy;
 use crate::ranges::{edge_point, inst_point, start_point};
 use crate::sparse_set::Set;
 use crate::table::{Groups, NONE, refill};
 use crate::values::{Bank, Storage, Storages, for_each_piece, is_copy};
 
-/// Added to the distance of a use that lies beyond the current loop.
-const BEYOND_LOOP: u64 = 1 << 32;
+/// When one vector must be reloaded, so are those that the next few instructions lack, so that they share one wait.
+const LOOKAHEAD_INSTS: usize = 96;
+const LOOKAHEAD_DWORDS: u32 = 16;
 
 /// What to relieve, and how far.
 pub struct Goal<'a> {
     pub bank: Bank,
     pub storage: Storage,
     pub limit: u32,
+    /// Reloads may come from memory.
+    pub has_latency: bool,
     /// The registers that may be handed out, and what each call clobbers.
     pub allowed: RegisterSet,
     pub clobbers: &'a [[RegisterSet; 3]],
@@ -52,6 +56,10 @@ struct State {
     next_use: u32,
     /// The last point at which an instruction had to have it in a register.
     needed_at: u32,
+    /// It is the source of a phi that lives in a slot, so it must be stored anyway.
+    feeds_slot: bool,
+    /// The last block one of whose phis took over its register.
+    handed_to: u32,
 }
 
 #[derive(Default)]
@@ -65,7 +73,10 @@ pub struct Spiller {
     in_slot: Vec<bool>,
     states: Vec<State>,
     resident: Vec<u32>,
+    candidates: Candidates,
     exports: Vec<u32>,
+    /// The phis that need a register of their own on the current block's edges.
+    unshared: Vec<u32>,
     /// For each virtual register that the sweep has added, its place in its run.
     offsets: Vec<u8>,
     /// The function as the latest sweep has rewritten it.
@@ -90,7 +101,7 @@ impl Spiller {
         for phi in function.blocks.iter().flat_map(|block| block.phis.clone()) {
             function.phis[phi as usize].def.registers().for_each(|register| self.phis[register as usize] = phi);
         }
-        let mut is_first = true;
+        let (mut is_first, mut knows_phis) = (true, false);
         loop {
             storages.truncate(registers);
             self.reset(function);
@@ -103,6 +114,7 @@ impl Spiller {
                 storages,
                 goal,
                 block,
+                block_end: 0,
                 point,
                 is_first,
                 stored,
@@ -114,7 +126,15 @@ impl Spiller {
                 std::mem::swap(function, &mut self.spilled);
                 return stored;
             }
-            is_first = false;
+            // The very first sweep evicted values that it would have kept had it known which phis live in slots.
+            is_first = !std::mem::replace(&mut knows_phis, true) && self.in_slot.contains(&true);
+            if is_first {
+                let is_in_slot = |phi: u32| phi != NONE && self.in_slot[phi as usize];
+                self.cuts
+                    .iter_mut()
+                    .zip(&self.phis)
+                    .for_each(|(cut, &phi)| *cut = if is_in_slot(phi) { 0 } else { NONE });
+            }
         }
     }
 
@@ -139,7 +159,7 @@ impl Spiller {
         self.uses.seal(function.known_zero.len());
     }
 
-    fn reset(&mut self, function: &Function) {
+    fn reset(&mut self, function: &mut Function) {
         let state = |next_use| State {
             current: NONE,
             position: NONE,
@@ -147,13 +167,18 @@ impl Spiller {
             home: Operand::NONE,
             next_use,
             needed_at: NONE,
+            feeds_slot: false,
+            handed_to: NONE,
         };
         self.states.clear();
         self.states.extend((0..function.known_zero.len() as u32).map(|register| state(self.uses.start(register))));
         self.resident.clear();
         self.offsets.clear();
-        self.spilled.clone_from(function);
-        self.spilled.insts.clear();
+        let mut insts = std::mem::take(&mut self.spilled.insts);
+        insts.clear();
+        let original = std::mem::take(&mut function.insts);
+        self.spilled = Function { insts, ..function.clone() };
+        function.insts = original;
     }
 }
 
@@ -165,6 +190,7 @@ struct Sweep<'a> {
     storages: &'a mut Storages,
     goal: &'a Goal<'a>,
     block: u32,
+    block_end: u32,
     point: u32,
     /// Later sweeps move a cut only if they must, so that they come to an end soon.
     is_first: bool,
@@ -202,10 +228,6 @@ impl Sweep<'_> {
             && u32::from(offsets[0]) % self.target.tuple_alignment(operand.kind, operand.dwords) == 0
     }
 
-    fn block_end(&self) -> u32 {
-        edge_point(self.block, &self.function.blocks[self.block as usize]) + 1
-    }
-
     fn block_start(&self, block: u32) -> u32 {
         start_point(block, &self.function.blocks[block as usize])
     }
@@ -215,6 +237,7 @@ impl Sweep<'_> {
             self.state(register).position = self.spiller.resident.len() as u32;
             self.spiller.resident.push(register);
         }
+        self.spiller.candidates.touch(register);
         self.state(register).current = current;
         self.state(register).written_in = self.block;
     }
@@ -257,14 +280,14 @@ impl Sweep<'_> {
 
     /// Whether it must be in its own register when the block ends.
     fn is_pinned(&self, register: u32) -> bool {
-        self.spiller.cuts[register as usize] >= self.block_end() && self.is_live_out(register)
+        self.spiller.cuts[register as usize] >= self.block_end && self.is_live_out(register)
     }
 
     /// Whether the register that holds it is of no use once the current point has read it.
     fn is_dying(&mut self, register: u32) -> bool {
         let next = self.next_use(register, self.point + 1);
         let is_kept = next != NONE || self.state(register).home.is_none();
-        next >= self.block_end() && !(is_kept && self.is_live_out(register)) && !self.is_pinned(register)
+        next >= self.block_end && !(is_kept && self.is_live_out(register)) && !self.is_pinned(register)
     }
 
     fn run(&mut self) {
@@ -276,6 +299,11 @@ impl Sweep<'_> {
             let def = function.phis[phi].def;
             let slot = self.new_register(def.dwords, Storage::Slot);
             self.spiller.spilled.phis[phi].def = slot;
+            for &(_, source) in
+                function.sources_of(&function.phis[phi]).iter().filter(|(_, source)| source.is_virtual())
+            {
+                source.registers().for_each(|register| self.state(register).feeds_slot = true);
+            }
             (0..def.dwords).for_each(|dword| self.state(def.value + u32::from(dword)).home = slot.part(dword, 1));
         }
         for (number, block) in (0..).zip(&function.blocks) {
@@ -283,7 +311,7 @@ impl Sweep<'_> {
             self.enter(number, block);
             for (index, inst) in block.insts.clone().zip(function.insts_of(block)) {
                 self.point = inst_point(number, index);
-                self.inst(inst);
+                self.inst(inst, &function.insts[index as usize + 1..block.insts.end as usize]);
             }
             self.leave(block);
             self.spiller.spilled.blocks[number as usize].insts = first..self.spiller.spilled.insts.len() as u32;
@@ -291,7 +319,8 @@ impl Sweep<'_> {
     }
 
     fn enter(&mut self, number: u32, block: &Block) {
-        (self.block, self.point) = (number, start_point(number, block));
+        (self.block, self.point, self.block_end) = (number, start_point(number, block), edge_point(number, block) + 1);
+        self.spiller.candidates.forget();
         let (liveness, bank) = (self.liveness, self.goal.bank);
         // A register is sure to have been written if no edge has led past its block into this one or an earlier one.
         let is_header = liveness.bank(bank).loops.innermost(number) == number;
@@ -299,9 +328,13 @@ impl Sweep<'_> {
         self.retain(|sweep, register| {
             let is_at_home = sweep.spiller.cuts[register as usize] <= sweep.point;
             let is_written = sweep.spiller.states[register as usize].written_in <= first_predecessor;
-            is_at_home && is_written && !is_header && !liveness.values[register].is_mutable
+            let may_be_reused = is_written && !is_header && !liveness.values[register].is_mutable;
+            let is_needed = liveness.is_live_in(bank, register, number);
+            is_needed && (may_be_reused || !is_at_home)
         });
-        liveness.for_each_difference(bank, liveness.bank(bank).live_in[number as usize], Set::default(), |register| {
+        let before =
+            number.checked_sub(1).map_or(Set::default(), |previous| liveness.bank(bank).live_out[previous as usize]);
+        liveness.for_each_difference(bank, liveness.bank(bank).live_in[number as usize], before, |register| {
             if self.spiller.cuts[register as usize] > self.point && self.storages.get(register) == self.goal.storage {
                 self.admit(register, register);
             }
@@ -329,8 +362,12 @@ impl Sweep<'_> {
         }
     }
 
-    fn inst(&mut self, original: &Inst) {
+    fn inst(&mut self, original: &Inst, following: &[Inst]) {
         let (function, mut inst) = (self.function, *original);
+        let has_ours = |operands: &[Operand]| operands.iter().any(|operand| operand.kind == self.goal.bank.kind());
+        if !has_ours(&inst.defs) && !has_ours(&inst.srcs) && !matches!(inst.op, Op::p_tuple | Op::p_call) {
+            return self.spiller.spilled.insts.push(inst);
+        }
         let mut limit = self.goal.limit;
         let (mut results, mut freed) = (0, 0);
         function.for_each_def(original, |def| results += u32::from(def.dwords) * u32::from(self.is_ours(def)));
@@ -352,11 +389,20 @@ impl Sweep<'_> {
             }
             _ => {
                 function.for_each_use(original, |source| self.protect(source));
-                inst.srcs = inst.srcs.map(|source| self.in_registers(source));
+                let registers = self.spiller.offsets.len();
+                inst.srcs.iter_mut().for_each(|source| *source = self.in_registers(*source));
+                if self.spiller.offsets.len() > registers && self.goal.has_latency {
+                    self.reload_ahead(following);
+                }
             }
         }
-        let constraints = Constraints::of(original, self.target);
-        if !constraints.early_clobber || constraints.shared_with(2).is_some() {
+        let constraints = if Constraints::are_absent(original) {
+            Constraints::default()
+        } else {
+            Constraints::of(original, self.target)
+        };
+        let is_tight = self.spiller.resident.len() as u32 + results > limit;
+        if is_tight && (!constraints.early_clobber || constraints.shared_with(2).is_some()) {
             let mut visited = Operand::NONE;
             function.for_each_use(original, |source| {
                 let is_reusable = !constraints.early_clobber || source == original.srcs[2];
@@ -394,6 +440,31 @@ impl Sweep<'_> {
         }
     }
 
+    fn reload_ahead(&mut self, following: &[Inst]) {
+        let mut dwords = 0;
+        for inst in following
+            .iter()
+            .take(LOOKAHEAD_INSTS)
+            .take_while(|inst| inst.op != Op::p_call)
+            .filter(|inst| !is_copy(inst))
+        {
+            for source in inst.srcs {
+                let is_in_slot = |register: u32| {
+                    let state = &self.spiller.states[register as usize];
+                    state.current == NONE && state.home.is_virtual()
+                };
+                if self.is_ours(source) && source.registers().all(is_in_slot) {
+                    dwords += u32::from(source.dwords);
+                    if dwords > LOOKAHEAD_DWORDS.min(self.goal.limit / 8) {
+                        return;
+                    }
+                    self.protect(source);
+                    self.in_registers(source);
+                }
+            }
+        }
+    }
+
     /// A copy of a constant need never be stored.
     fn note_home(&mut self, to: Operand, from: Operand) {
         if (from.is_constant() || from.kind == Kind::Undef) && !self.liveness.values[to.value].is_mutable {
@@ -421,6 +492,8 @@ impl Sweep<'_> {
             for register in source.registers() {
                 if self.is_dying(register) {
                     self.dismiss(register);
+                } else {
+                    self.spiller.candidates.touch(register);
                 }
             }
         }
@@ -496,20 +569,40 @@ impl Sweep<'_> {
             }
         }
         self.store_exports();
-        self.retain(|sweep, register| !sweep.is_dying(register));
-        let width = |sweep: &Self, phi: u32| {
-            let def = function.phis[phi as usize].def;
-            u32::from(def.dwords) * u32::from(sweep.is_ours(def) && !sweep.spiller.in_slot[phi as usize])
-        };
-        let mut written: u32 = copies.iter().map(|copy| width(self, copy.phi)).sum();
         self.point += 1;
-        self.make_room(self.goal.limit.saturating_sub(written));
-        for copy in copies.iter().rev() {
-            if written + self.spiller.resident.len() as u32 > self.goal.limit && width(self, copy.phi) > 0 {
-                written -= width(self, copy.phi);
-                self.move_phi_to_slot(copy.phi);
+        // A source in a register hands it to one phi of each successor, and may stay there for other readers too.
+        let mut unshared = std::mem::take(&mut self.spiller.unshared);
+        unshared.clear();
+        for copy in copies {
+            let (def, source) = (function.phis[copy.phi as usize].def, function.phi_sources[copy.source as usize].1);
+            if !self.is_ours(def) || self.spiller.in_slot[copy.phi as usize] {
+                continue;
+            }
+            let is_resident = self.is_ours(source) && self.resident_run(source).is_some();
+            let is_taken = |sweep: &mut Self| {
+                let is_claimed = sweep.state(source.value).needed_at == sweep.point;
+                std::mem::replace(&mut sweep.state(source.value).handed_to, copy.successor) == copy.successor
+                    && is_claimed
+            };
+            if is_resident && !is_taken(self) {
+                self.protect(source);
+            } else {
+                unshared.push(copy.phi);
             }
         }
+        self.point -= 1;
+        self.retain(|sweep, register| sweep.state(register).needed_at == sweep.block_end || !sweep.is_dying(register));
+        self.point += 1;
+        let width = |phi: u32| u32::from(function.phis[phi as usize].def.dwords);
+        let mut written: u32 = unshared.iter().map(|&phi| width(phi)).sum();
+        self.spiller.candidates.forget();
+        self.make_room(self.goal.limit.saturating_sub(written));
+        while let Some(phi) = unshared.pop().filter(|_| written + self.spiller.resident.len() as u32 > self.goal.limit)
+        {
+            written -= width(phi);
+            self.move_phi_to_slot(phi);
+        }
+        self.spiller.unshared = unshared;
     }
 
     /// Stores the values of this block that a later one will look for at home.
@@ -526,126 +619,5 @@ impl Sweep<'_> {
             self.store(group[0]..group[0] + group.len() as u32);
         }
         self.spiller.exports = exports;
-    }
-
-    fn move_phi_to_slot(&mut self, phi: u32) {
-        self.spiller.in_slot[phi as usize] = true;
-        self.function.phis[phi as usize].def.registers().for_each(|register| self.spiller.cuts[register as usize] = 0);
-        self.cuts_moved = true;
-    }
-
-    /// Evicts values until at most `limit` are in registers, or none is left that may go.
-    fn make_room(&mut self, limit: u32) {
-        while self.spiller.resident.len() as u32 > limit {
-            let Some(victim) = self.choose_victim() else { return };
-            let group = self.companions(victim);
-            self.send_home(group.clone());
-            group.for_each(|register| self.dismiss(register));
-        }
-    }
-
-    fn choose_victim(&mut self) -> Option<u32> {
-        let loops = &self.liveness.bank(self.goal.bank).loops;
-        let header = loops.innermost(self.block);
-        let this_loop = (header != NONE).then(|| {
-            let last = loops.last_block(header);
-            self.block_start(header)..edge_point(last, &self.function.blocks[last as usize]) + 1
-        });
-        let (mut best, block_end) = (None, self.block_end());
-        for position in 0..self.spiller.resident.len() {
-            let register = self.spiller.resident[position];
-            let next = self.next_use(register, self.point);
-            let (state, value) = (self.spiller.states[register as usize], &self.liveness.values[register]);
-            if state.needed_at == self.point {
-                continue;
-            }
-            let mut score = u64::from(next - self.point) + 1;
-            if let Some(this_loop) = this_loop.as_ref().filter(|this_loop| next >= this_loop.end) {
-                let earlier = (state.next_use > self.spiller.uses.start(register))
-                    .then(|| self.spiller.uses.all()[state.next_use as usize - 1]);
-                score = match earlier.filter(|&earlier| earlier >= this_loop.start && value.def_block < header) {
-                    Some(earlier) => u64::from(this_loop.end - self.point + earlier - this_loop.start),
-                    None => score + BEYOND_LOOP,
-                };
-            }
-            // What needs no store, or none in this loop, is cheaper.
-            score *= match state.home.kind {
-                Kind::None if header == NONE || value.def_block >= header => 1,
-                Kind::None | Kind::VirtualScalar | Kind::VirtualVector => 2,
-                _ => 8,
-            };
-            let moves_cut = !self.is_first && value.global != NONE && self.spiller.cuts[register as usize] >= block_end;
-            best = best.max(Some((!moves_cut, score, register)));
-        }
-        best.map(|(.., register)| register)
-    }
-
-    /// The dwords around `victim` that will be read with it, and so are best stored with it.
-    fn companions(&mut self, victim: u32) -> Range<u32> {
-        let (value, next) = (self.liveness.values[victim], self.next_use(victim, self.point));
-        let run = victim - u32::from(value.offset)..victim + u32::from(value.run - value.offset);
-        let State { current, home, .. } = *self.state(victim);
-        let mut is_alike = |register: u32| {
-            let state = *self.state(register);
-            state.current != NONE
-                && state.current.wrapping_sub(register) == current.wrapping_sub(victim)
-                && (state.home.is_none(), state.needed_at != self.point) == (home.is_none(), true)
-                && self.next_use(register, self.point) == next
-        };
-        let start = (run.start..victim).rev().take_while(|&register| is_alike(register)).last().unwrap_or(victim);
-        start..(victim + 1..run.end).take_while(|&register| is_alike(register)).last().unwrap_or(victim) + 1
-    }
-
-    /// Makes sure that these resident dwords, which are in a row and all have a home or none, can be reloaded.
-    fn send_home(&mut self, group: Range<u32>) {
-        let first = group.start;
-        let phi = self.spiller.phis[first as usize];
-        let is_unread = self.spiller.uses.get(first).first().is_none_or(|&read| read > self.point);
-        if phi != NONE && is_unread && !self.spiller.in_slot[phi as usize] {
-            self.move_phi_to_slot(phi);
-        }
-        for register in group.clone() {
-            if self.liveness.values[register].global != NONE {
-                self.move_cut(register);
-            }
-        }
-        if self.state(first).home.is_none() {
-            // Outside the defining block a cut has just moved, and the next sweep will store in the right place.
-            self.store(group);
-        }
-    }
-
-    fn store(&mut self, group: Range<u32>) {
-        let slot = self.new_register(group.len() as u8, Storage::Slot);
-        self.gather(slot, group.clone());
-        (0..).zip(group).for_each(|(dword, register)| self.state(register).home = slot.part(dword, 1));
-        self.stored += u32::from(slot.dwords);
-    }
-
-    /// Copies `registers` to `def` from wherever each of them is.
-    fn gather(&mut self, def: Operand, registers: Range<u32>) {
-        let parts = self.spiller.states[registers.start as usize..registers.end as usize].iter();
-        let parts = parts
-            .map(|state| if state.current == NONE { state.home } else { Operand::new(def.kind, state.current, 1) });
-        let inst = tuple(&mut self.spiller.spilled.lists, def, parts);
-        self.spiller.spilled.insts.push(inst);
-    }
-
-    /// Makes a value that other blocks read be at home from the end of this block on.
-    fn move_cut(&mut self, register: u32) {
-        let (value, loops) = (self.liveness.values[register], &self.liveness.bank(self.goal.bank).loops);
-        let mut cut = self.block_end() - 1;
-        let mut header = loops.innermost(self.block);
-        while header != NONE && header > value.def_block {
-            cut = self.block_start(header);
-            header = loops.parent(header);
-        }
-        if value.is_mutable {
-            cut = 0;
-        }
-        if cut < self.spiller.cuts[register as usize] {
-            self.spiller.cuts[register as usize] = cut;
-            self.cuts_moved |= value.def_block != self.block;
-        }
     }
 }
