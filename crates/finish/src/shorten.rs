@@ -51,7 +51,15 @@ fn put_vector_second(inst: &mut Inst, target: &Target) -> bool {
 fn shorten_vector(inst: &mut Inst, target: &Target) {
     let (form, is_dpp) = (target.form(inst.op), inst.encoding.alternatives()[0] != Encoding::Native);
     let selects = |operand: &Operand| operand.view.select != Select::Dword;
-    if is_dpp {
+    let is_high = |operand: &Operand| operand.view.select == Select::Word1;
+    if target.has(Feature::True16)
+        && !target.has(Feature::HalfRegisterNames)
+        && form.format().is_short_vector()
+        && inst.srcs.iter().chain(&inst.defs).any(is_high)
+    {
+        // Tools that have no names for halves cannot decode one in a 32-bit encoding.
+        inst.encoding = inst.encoding.alternatives()[1];
+    } else if is_dpp {
         inst.encoding = target.best_encoding(inst).unwrap_or(inst.encoding);
     } else if !form.format().is_short_vector() {
         inst.encoding = Encoding::Native;

@@ -55,6 +55,8 @@ fn each_instruction_takes_its_shortest_form() {
         ("gfx942", "s0 = s_add_u32 s0, 0x100", "s_add_u32 s0, s0, 0x100"),
         ("gfx942", "s_cmp_lt_u32 0x9000, s0", "s_cmpk_gt_u32 s0, 0x9000"),
         ("gfx942", "s_cmp_lt_i32 s0, 0x9000", "s_cmp_lt_i32 s0, 0x9000"),
+        ("gfx1100", "v0 = v_cvt_f32_f16 v1.word1", "v_cvt_f32_f16_e32 v0, v1.h"),
+        ("gfx1201", "v0 = v_cvt_f32_f16 v1.word1", "v_cvt_f32_f16_e64"),
         ("gfx1201", "s_cmp_lt_u32 s0, 0x100", "s_cmp_lt_u32 s0, 0x100"),
     ] {
         assert_lines(target, &format!("b0:; {inst}; s_sleep; return"), &format!("{expected}; s_sleep; s_endpgm"));
