@@ -1,4 +1,7 @@
 //! The cache controls and waits that make atomics, fences and volatile accesses keep their promises.
+//!
+//! The sequences are those of LLVM's memory model for each target. A wait here says only which kinds of access must be
+//! complete: `finish` drops it if none can be in flight.
 
 use wavefold_ir::{Ordering, Scope};
 use wavefold_isa::Op::*;
@@ -12,38 +15,84 @@ fn acquires(ordering: Ordering) -> bool {
     matches!(ordering, Ordering::Acquire | Ordering::AcquireRelease | Ordering::SequentiallyConsistent)
 }
 
+fn is_load(inst: &Inst) -> bool {
+    inst.op.has(Traits::LOADS) && !inst.op.has(Traits::ATOMIC)
+}
+
+const SYSTEM_SCOPE: u32 = cache_control(0, 3);
+
+/// Which waves and which memories an atomic or a fence orders.
+#[derive(Clone, Copy)]
+struct Reach {
+    scope: Scope,
+    orders_global: bool,
+    /// LDS keeps its own accesses in order, so it needs a wait only to order them with those of other memories.
+    orders_across: bool,
+}
+
+impl Reach {
+    fn of_fence(access: &Access) -> Self {
+        Self { scope: access.atomicity.scope(), orders_global: true, orders_across: !access.atomicity.one_space() }
+    }
+
+    /// No wave beyond the workgroup sees its LDS, and no other lane a lane's scratch.
+    fn of(access: &Access) -> Self {
+        let fence = Self::of_fence(access);
+        match access.space {
+            Space::Local => {
+                Self { scope: fence.scope.min(Scope::Workgroup), orders_global: fence.orders_across, ..fence }
+            }
+            Space::Private => Self { scope: fence.scope.min(Scope::Wavefront), ..fence },
+            _ => fence,
+        }
+    }
+}
+
 impl Emitter<'_> {
     /// Pushes a memory instruction with all that its ordering needs around it.
     pub(super) fn ordered(&mut self, mut inst: Inst, access: &Access) {
-        let ordering = access.atomicity.ordering();
-        let (is_atomic, is_global) =
-            (inst.op.has(Traits::ATOMIC), !matches!(access.space, Space::Local | Space::Private));
-        let is_load = inst.op.has(Traits::LOADS) && !is_atomic;
+        let (ordering, is_load) = (access.atomicity.ordering(), is_load(&inst));
         if access.space != Space::Local {
             self.set_cache_policy(&mut inst, access);
+        }
+        // From gfx12 on, a plain store at system scope could pass earlier stores.
+        let is_system_store = self.target.has(Feature::TemporalHints)
+            && inst.op.has(Traits::STORES)
+            && ordering == Ordering::NotAtomic
+            && inst.control & SYSTEM_SCOPE == SYSTEM_SCOPE;
+        if is_system_store {
+            self.wait(wait::VECTOR_LOADS | wait::VECTOR_STORES | wait::LDS | wait::SCALAR_LOADS);
         }
         if !access.is_ordered() {
             return self.push(inst);
         }
         inst.flags |= Flags::ORDERED;
-        let orders_global = is_global || !access.atomicity.one_space();
+        let reach = Reach::of(access);
         if ordering >= Ordering::Release {
-            self.release(access, orders_global, !is_load);
+            self.release(reach, !is_load);
         }
         self.push(inst);
-        if acquires(ordering) && (is_load || is_atomic) {
-            self.acquire(access, is_global);
+        // An atomic counts as a store unless its result is used, which is not known yet.
+        let own = if is_load { wait::VECTOR_LOADS } else { wait::VECTOR_LOADS | wait::VECTOR_STORES };
+        if acquires(ordering) && inst.op.has(Traits::LOADS) {
+            let own = match access.space {
+                Space::Local => wait::LDS,
+                Space::Flat => own | wait::LDS,
+                _ => own,
+            };
+            self.wait(self.waits_for(reach) & own);
+            self.invalidate(reach);
         } else if access.is_volatile && ordering == Ordering::NotAtomic && access.space != Space::Local {
-            self.wait(wait::VECTOR_LOADS | wait::VECTOR_STORES);
+            self.wait(own);
         }
     }
 
     pub(super) fn fence(&mut self, access: &Access) {
-        let ordering = access.atomicity.ordering();
+        let (ordering, reach) = (access.atomicity.ordering(), Reach::of_fence(access));
         self.push(Inst::new(p_sched_barrier, &[], &[]).with_imm(0b1111));
-        self.release(access, true, ordering >= Ordering::Release);
+        self.release(reach, ordering >= Ordering::Release);
         if acquires(ordering) {
-            self.acquire(access, true);
+            self.invalidate(reach);
         }
     }
 
@@ -58,12 +107,11 @@ impl Emitter<'_> {
         scope >= Scope::Agent || scope == Scope::Workgroup && !self.target.has(Feature::CuMode)
     }
 
-    fn waits_for(&self, access: &Access, orders_global: bool) -> i32 {
-        let scope = access.atomicity.scope();
-        let is_seen =
-            self.spans_caches(scope) || scope == Scope::Workgroup && self.target.generation() >= Generation::Gfx10;
-        let global = if orders_global && is_seen { wait::VECTOR_LOADS | wait::VECTOR_STORES } else { 0 };
-        global | if scope >= Scope::Workgroup && !access.atomicity.one_space() { wait::LDS } else { 0 }
+    fn waits_for(&self, reach: Reach) -> i32 {
+        let is_seen = self.spans_caches(reach.scope)
+            || reach.scope == Scope::Workgroup && self.target.generation() >= Generation::Gfx10;
+        let global = if reach.orders_global && is_seen { wait::VECTOR_LOADS | wait::VECTOR_STORES } else { 0 };
+        global | if reach.orders_across && reach.scope >= Scope::Workgroup { wait::LDS } else { 0 }
     }
 
     fn cache_op(&mut self, op: isa::Op, scope: Scope) {
@@ -74,22 +122,18 @@ impl Emitter<'_> {
         self.push(inst);
     }
 
-    fn release(&mut self, access: &Access, orders_global: bool, writes_back: bool) {
-        let scope = access.atomicity.scope();
-        if orders_global && writes_back && self.target.supports(buffer_wbl2) {
-            if scope == Scope::System || scope == Scope::Agent && self.target.has(Feature::ScopeBits) {
-                self.cache_op(buffer_wbl2, scope);
-            }
-        } else if orders_global && writes_back && scope == Scope::System && self.target.supports(global_wb) {
-            self.cache_op(global_wb, scope);
+    fn release(&mut self, reach: Reach, writes_back: bool) {
+        let is_needed =
+            reach.scope == Scope::System || reach.scope == Scope::Agent && self.target.has(Feature::ScopeBits);
+        let op = [buffer_wbl2, global_wb].into_iter().find(|&op| self.target.supports(op));
+        if let Some(op) = op.filter(|_| reach.orders_global && writes_back && is_needed) {
+            self.cache_op(op, reach.scope);
         }
-        self.wait(self.waits_for(access, orders_global));
+        self.wait(self.waits_for(reach));
     }
 
-    fn acquire(&mut self, access: &Access, is_global: bool) {
-        let scope = access.atomicity.scope();
-        self.wait(self.waits_for(access, is_global));
-        if !is_global || !self.spans_caches(scope) {
+    fn invalidate(&mut self, Reach { scope, orders_global, .. }: Reach) {
+        if !orders_global || !self.spans_caches(scope) {
             return;
         }
         let ops: &[isa::Op] = match self.target.generation() {
@@ -118,26 +162,41 @@ impl Emitter<'_> {
 
     fn set_cache_policy(&self, inst: &mut Inst, access: &Access) {
         let (generation, is_atomic) = (self.target.generation(), inst.op.has(Traits::ATOMIC));
-        let is_load = inst.op.has(Traits::LOADS) && !is_atomic;
+        let is_load = is_load(inst);
         let policy = u32::from(access.policy);
         if self.target.has(Feature::TemporalHints) {
             let hint = if access.is_nontemporal { 1 } else { policy & 7 };
             inst.control = cache_control(if is_atomic { hint & !1 } else { hint }, policy >> 3 & 3);
         } else {
             inst.flags.set(Flags::GLC, policy & 1 != 0 && !is_atomic);
-            inst.flags.set(Flags::SLC, policy & 2 != 0 || access.is_nontemporal);
+            inst.flags.set(Flags::SLC, policy & 2 != 0);
             inst.flags.set(Flags::DLC, policy & if generation >= Generation::Gfx10 { 4 } else { 16 } != 0);
+            if access.is_nontemporal && !access.is_ordered() {
+                let skips_first_cache =
+                    !self.target.has(Feature::ScopeBits) && (generation < Generation::Gfx10 || !is_load);
+                inst.flags |= Flags::SLC | if skips_first_cache { Flags::GLC } else { Flags::empty() };
+            }
+            let skips_last_cache = if access.is_ordered() {
+                access.atomicity.ordering() == Ordering::NotAtomic
+            } else {
+                access.is_nontemporal
+            };
+            if generation == Generation::Gfx11 && skips_last_cache {
+                inst.flags |= Flags::DLC;
+            }
         }
         let scope = match access.atomicity.ordering() {
             Ordering::NotAtomic | Ordering::Unordered if access.is_volatile => Scope::System,
             Ordering::NotAtomic | Ordering::Unordered => return,
-            _ => access.atomicity.scope(),
+            _ => Reach::of(access).scope,
         };
         self.set_scope(inst, scope);
         if is_load && self.spans_caches(scope) && !self.target.has(Feature::ScopeBits) && generation < Generation::Gfx12
         {
             inst.flags |= Flags::GLC;
-            inst.flags.set(Flags::DLC, generation == Generation::Gfx10 && scope >= Scope::Agent);
+            if generation == Generation::Gfx10 && scope >= Scope::Agent {
+                inst.flags |= Flags::DLC;
+            }
         }
     }
 }
