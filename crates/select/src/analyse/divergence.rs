@@ -154,6 +154,7 @@ impl Analysis {
             Op::Special if graph.specials[graph[node].imm as usize].has_scalar_result => Class::Scalar,
             Op::Load if matches!(graph.access(node).space, Space::Private | Space::Flat) => Class::Divergent,
             Op::Special | Op::Atomic | Op::Call => Class::Divergent,
+            _ if op.reads_lane_number() => Class::Divergent,
             _ if inherited == Class::Scalar && !has_scalar_form(job.target, graph, node) => Class::Uniform,
             _ => inherited,
         }

@@ -55,7 +55,8 @@ impl Analysis {
                 }
             }
             let block = match op {
-                Op::Phi => SCATTERED,
+                // A special instruction may read lanes that do not run its block.
+                Op::Phi | Op::Special => SCATTERED,
                 Op::Part => to,
                 _ => graph[node].block,
             };

@@ -25,7 +25,9 @@ const UNSKIPPABLE: u32 = LONGEST_UNSKIPPED + 1;
 #[derive(Clone, Default)]
 struct Block {
     entry: u32,
+    /// Its first and last lane blocks, which differ only around a waterfall loop.
     body: u32,
+    tail: u32,
     /// The EXEC that it ran with, and its condition as a lane mask.
     exec: Operand,
     condition: Operand,
@@ -61,8 +63,11 @@ impl Emitter<'_> {
             self.memory.enter_block();
             self.state(block).entry = self.out.blocks.len() as u32;
             self.enter();
-            self.state(block).body = self.out.blocks.len() as u32;
+            let body = self.next();
+            (self.state(block).body, self.state(block).tail) = (body, body);
             self.open(false);
+            let phis = self.state(block).phis.clone();
+            self.out.blocks[body as usize].phis = phis.start as u32..phis.end as u32;
             analysis.order.get(block).iter().try_for_each(|&node| self.node(node))?;
             self.leave();
         }
@@ -119,11 +124,11 @@ impl Emitter<'_> {
         }
     }
 
-    fn open(&mut self, is_wave_block: bool) {
-        let (start, phis) = (self.out.insts.len() as u32, self.state(self.block).phis.clone());
+    pub(super) fn open(&mut self, is_wave_block: bool) {
+        let start = self.out.insts.len() as u32;
         self.scc = Ref::NONE;
         self.out.blocks.push(mir::Block {
-            phis: if is_wave_block { 0..0 } else { phis.start as u32..phis.end as u32 },
+            phis: 0..0,
             insts: start..start,
             exit: mir::Exit::Return,
             lane_predecessors: Default::default(),
@@ -133,23 +138,35 @@ impl Emitter<'_> {
     }
 
     /// The number that the next block will get.
-    fn next(&self) -> u32 {
+    pub(super) fn next(&self) -> u32 {
         self.out.blocks.len() as u32
     }
 
-    fn close(&mut self, exit: mir::Exit) {
+    pub(super) fn close(&mut self, exit: mir::Exit) {
         let end = self.out.insts.len() as u32;
         if let Some(block) = self.out.blocks.last_mut() {
             (block.insts.end, block.exit) = (end, exit);
         }
     }
 
-    fn continue_in_wave_block(&mut self) {
+    pub(super) fn continue_in_wave_block(&mut self) {
         self.close(mir::Exit::Jump(self.next()));
         self.open(true);
     }
 
-    fn set_exec(&mut self, ops: ByWave, sources: &[Operand]) {
+    /// Goes on with the current block's body in a new block, `deeper` loops further in.
+    pub(super) fn continue_in_lane_block(&mut self, deeper: u16) -> u32 {
+        let next = self.next();
+        self.close(mir::Exit::Jump(next));
+        self.open(false);
+        let previous = std::mem::replace(&mut self.state(self.block).tail, next);
+        let block = &mut self.out.blocks[next as usize];
+        block.lane_predecessors.push(previous);
+        block.loop_depth += deeper;
+        next
+    }
+
+    pub(super) fn set_exec(&mut self, ops: ByWave, sources: &[Operand]) {
         self.push(Inst::new(self.for_wave(ops), &[self.target.exec()], sources));
     }
 
@@ -327,7 +344,7 @@ impl Emitter<'_> {
 
     /// Fills in what the phis of `to` get from the current block.
     fn give_phi_sources(&mut self, to: u32) {
-        let (body, slot) = (self.state(self.block).body, self.state(to).arrived);
+        let (body, slot) = (self.state(self.block).tail, self.state(to).arrived);
         for index in self.state(to).phis.clone() {
             let phi = self.buffers.control.phis[index];
             let source = self.graph.args(phi)[slot];
@@ -367,7 +384,7 @@ impl Emitter<'_> {
             }
         }
         for (state, block) in states.iter().zip(0..self.shape.blocks.len() as u32) {
-            let bodies = self.shape.predecessors(block).iter().map(|&from| states[from as usize].body);
+            let bodies = self.shape.predecessors(block).iter().map(|&from| states[from as usize].tail);
             self.out.blocks[state.body as usize].lane_predecessors.extend(bodies);
         }
     }

@@ -67,6 +67,10 @@ impl Emitter<'_> {
         }
     }
 
+    fn issue(&mut self, inst: Inst, access: &Access) {
+        self.with_scalar_operands(inst, |this, inst| this.ordered(inst, access));
+    }
+
     fn path(&self, space: Space) -> Path {
         match space {
             Space::Global if self.target.supports(global_load_dword) => Path::Global,
@@ -94,8 +98,8 @@ impl Emitter<'_> {
                         group.bytes,
                         members.len() == 1 && self.loads_signed(node),
                     );
-                    let inst = self.addressed(op, node, group, members)?;
-                    self.ordered(Inst { defs: [loaded, Operand::NONE], ..inst }, graph.access(node));
+                    let inst = self.addressed(op, node, group, members);
+                    self.issue(Inst { defs: [loaded, Operand::NONE], ..inst }, graph.access(node));
                     Operands::from_elem(loaded, 1)
                 }
             };
@@ -212,12 +216,12 @@ impl Emitter<'_> {
                 [self.collect(Kind::VirtualVector, &dwords), Operand::NONE]
             }
         };
-        let mut inst = self.addressed(op, leader, group, members)?;
+        let mut inst = self.addressed(op, leader, group, members);
         inst.srcs[1] = data[0];
         if group.is_pair {
             inst.srcs[2] = data[1];
         }
-        self.ordered(inst, access);
+        self.issue(inst, access);
         Ok(())
     }
 
@@ -245,7 +249,7 @@ impl Emitter<'_> {
         let data = self.vector(graph.args(node)[2]);
         let group =
             Group { members: 0..0, leader: node, offset: access.offset, bytes: access.bytes.into(), is_pair: false };
-        let mut inst = self.addressed(op, node, &group, &[])?;
+        let mut inst = self.addressed(op, node, &group, &[]);
         inst.srcs[1] = data;
         if path == Path::Lds && access.atomic == Some(Atomic::CompareExchange) {
             let (new, expected) = (data.part(0, dwords), data.part(dwords, dwords));
@@ -257,7 +261,7 @@ impl Emitter<'_> {
             inst.defs[0] = self.vector_register(if path == Path::Buffer { data.dwords } else { dwords });
             self.locate(node, inst.defs[0].part(0, dwords));
         }
-        self.ordered(inst.with_flags(Flags::ORDERED), access);
+        self.issue(inst.with_flags(Flags::ORDERED), access);
         Ok(())
     }
 
@@ -269,7 +273,7 @@ impl Emitter<'_> {
     }
 
     /// The instruction with its address operands.
-    fn addressed(&mut self, op: isa::Op, node: Ref, group: &Group, members: &[Ref]) -> Result<Inst> {
+    fn addressed(&mut self, op: isa::Op, node: Ref, group: &Group, members: &[Ref]) -> Inst {
         let (graph, access) = (self.graph, self.graph.access(node));
         let (base, offset) = (graph.args(node)[0], graph.args(node)[1]);
         let mut inst = Inst::new(op, &[], &[]).with_imm(group.offset);
@@ -290,13 +294,7 @@ impl Emitter<'_> {
             Path::Scratch => self.scratch_address(&mut inst, base),
             Path::Buffer => {
                 let scalar_offset = graph.args(node)[3];
-                if [base, scalar_offset].iter().any(|&part| self.analysis.class(part) == Class::Divergent) {
-                    let message = "a buffer resource or scalar offset that may differ between lanes is not supported";
-                    return Err(
-                        Diagnostic::error(access.position, message).help("pass it through `llvm.amdgcn.readfirstlane`")
-                    );
-                }
-                inst.srcs[2] = self.scalar(base);
+                inst.srcs[2] = self.scalar_if_uniform(base);
                 inst.srcs[3] = match self.at(scalar_offset) {
                     zero if zero == Operand::constant(0) && self.target.has(Feature::TemporalHints) => {
                         Operand::sgpr(Operand::NULL, 1)
@@ -304,7 +302,7 @@ impl Emitter<'_> {
                     constant if constant.is_inline(isa::Type::B32) && !self.target.has(Feature::TemporalHints) => {
                         constant
                     }
-                    _ => self.scalar(scalar_offset),
+                    _ => self.scalar_if_uniform(scalar_offset),
                 };
                 if self.at(offset) != Operand::constant(0) {
                     inst.srcs[0] = self.vector(offset);
@@ -313,7 +311,7 @@ impl Emitter<'_> {
             }
             path => self.pointer_address(&mut inst, path, base, offset),
         }
-        Ok(inst)
+        inst
     }
 
     fn pointer_address(&mut self, inst: &mut Inst, path: Path, base: Ref, offset: Ref) {

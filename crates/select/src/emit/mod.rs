@@ -10,6 +10,7 @@ mod memory;
 mod memory_model;
 mod memory_opcodes;
 mod operands;
+mod waterfall;
 mod wide;
 
 pub use alu::has_scalar_form;
@@ -197,6 +198,7 @@ impl Emitter<'_> {
         if inst.op.unit() == isa::Unit::Lds {
             self.lift_lds_limit();
         }
+        let mut m0 = None;
         for (&slot, &arg) in special.slots.iter().zip(args) {
             let (index, operand) = match slot {
                 Slot::Any(index) if graph[arg].dwords == BOOL => (index, self.mask(arg)),
@@ -204,10 +206,12 @@ impl Emitter<'_> {
                 Slot::Vector(index) => (index, self.vector(arg)),
                 Slot::Accumulator(index) => (index, self.accumulator(arg, inst.op)),
                 Slot::Scalar(index) if self.at(arg).is_inline(isa::Type::B32) => (index, self.at(arg)),
+                Slot::Scalar(index) | Slot::ScalarRegister(index) if inst.op.unit() == isa::Unit::Buffer => {
+                    (index, self.scalar_if_uniform(arg))
+                }
                 Slot::Scalar(index) | Slot::ScalarRegister(index) => (index, self.scalar(arg)),
                 Slot::M0 => {
-                    let source = self.in_scalar(self.dword(arg));
-                    self.push(Inst::new(s_mov_b32, &[Operand::sgpr(Operand::M0, 1)], &[source]));
+                    m0 = Some(self.in_scalar(self.dword(arg)));
                     self.has_lds_limit = false;
                     continue;
                 }
@@ -224,7 +228,11 @@ impl Emitter<'_> {
             inst.defs[1] = self.vector_register(1);
             self.set_second_result(node, inst.defs[1]);
         }
-        self.push(inst);
+        self.with_scalar_operands(inst, |this, inst| {
+            m0.into_iter()
+                .for_each(|source| this.push(Inst::new(s_mov_b32, &[Operand::sgpr(Operand::M0, 1)], &[source])));
+            this.push(inst);
+        });
         result
     }
 

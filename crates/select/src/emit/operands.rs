@@ -7,6 +7,7 @@ use wavefold_isa::Op::*;
 use wavefold_isa::{self as isa, Inst, Kind, Operand};
 
 use super::Emitter;
+use crate::analyse::Class;
 use crate::graph::{Op, Ref};
 
 pub type Operands = SmallVec<[Operand; 16]>;
@@ -169,6 +170,11 @@ impl Emitter<'_> {
             let parts: Operands = this.parts(node).into_iter().map(|part| this.in_scalar(part)).collect();
             this.collect(Kind::VirtualScalar, &parts)
         })
+    }
+
+    /// An operand for `with_scalar_operands`.
+    pub(super) fn scalar_if_uniform(&mut self, node: Ref) -> Operand {
+        if self.analysis.class(node) == Class::Divergent { self.vector(node) } else { self.scalar(node) }
     }
 
     /// A uniform value, read from the first active lane if it is in vector registers.

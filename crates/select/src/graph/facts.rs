@@ -101,7 +101,8 @@ impl Graph {
     /// Works out the facts of a new pure node, and of its parts.
     #[inline]
     pub(super) fn derive_facts(&mut self, node: Ref) {
-        let is_divergent = self.args(node).iter().any(|&arg| self.known(arg).is_divergent);
+        let is_divergent =
+            self[node].op.reads_lane_number() || self.args(node).iter().any(|&arg| self.known(arg).is_divergent);
         let (zero, most, signed_bits) = if self[node].dwords == 1 { self.bounds(node) } else { UNBOUNDED };
         self.facts[node.index()] = Facts::new(zero, most, signed_bits, is_divergent);
         if self[node].dwords > 1 && self[node].op != Op::Tuple {

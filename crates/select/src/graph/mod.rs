@@ -103,6 +103,13 @@ pub enum Op {
     Call,
 }
 
+impl Op {
+    /// Its result differs between lanes even if its arguments do not.
+    pub fn reads_lane_number(self) -> bool {
+        matches!(self, Self::Pure(isa::Op::v_mbcnt_lo_u32_b32 | isa::Op::v_mbcnt_hi_u32_b32))
+    }
+}
+
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
     pub struct Flags: u8 {

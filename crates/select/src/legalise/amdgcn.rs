@@ -4,6 +4,7 @@ use wavefold_abi::Input;
 use wavefold_ir::{AtomicOp, Diagnostic, IntPredicate, Result, Value, space};
 use wavefold_isa::Op::*;
 use wavefold_isa::{self as isa, Inst, Modifiers, Operand, Select, Target, View};
+use wavefold_mir::wait;
 
 use super::Legaliser;
 use super::cross_lane::CrossLane;
@@ -50,6 +51,9 @@ pub enum Amdgcn {
     BufferStore,
     BufferAtomic(AtomicOp),
     BufferCompareExchange,
+    LoadToLds,
+    /// Waits for all loads to LDS, which is at least what it asks for.
+    WaitForLoads,
 }
 
 use Amdgcn::*;
@@ -189,6 +193,9 @@ pub static ROWS: &[Row] = &[
     row("cvt.scalef32.pk.fp8.bf16", "w:wwwb", PackInto(v_cvt_scalef32_pk_fp8_bf16, 0)),
     row("cvt.scalef32.pk.bf8.bf16", "w:wwwb", PackInto(v_cvt_scalef32_pk_bf8_bf16, 0)),
     row("ballot", "n:b", CrossLane(CrossLane::Ballot)),
+    row("icmp", "n:iiw", CrossLane(CrossLane::Compare)),
+    row("fcmp", "n:ffw", CrossLane(CrossLane::Compare)),
+    row("inverse.ballot", "b:i", CrossLane(CrossLane::InverseBallot)),
     row("readfirstlane", "t:t", CrossLane(CrossLane::ReadFirst)),
     row("readlane", "t:tw", CrossLane(CrossLane::Read)),
     row("writelane", "t:twt", CrossLane(CrossLane::Write)),
@@ -210,6 +217,13 @@ pub static ROWS: &[Row] = &[
     row("make.buffer.rsrc", "x:qnnw", MakeResource),
     row("raw.ptr.buffer.load", "x:xwww", BufferLoad),
     row("raw.buffer.load", "x:xwww", BufferLoad),
+    row("raw.ptr.buffer.load.lds", "v:xwwwwww", LoadToLds),
+    row("raw.buffer.load.lds", "v:xwwwwww", LoadToLds),
+    row("raw.ptr.buffer.load.async.lds", "v:xwwwwww", LoadToLds),
+    row("global.load.lds", "v:qwwww", LoadToLds),
+    row("global.load.async.lds", "v:qwwww", LoadToLds),
+    row("asyncmark", "v:", Hint),
+    row("wait.asyncmark", "v:n", WaitForLoads),
     row("raw.ptr.buffer.store", "v:txwww", BufferStore),
     row("raw.buffer.store", "v:txwww", BufferStore),
     row("raw.ptr.buffer.atomic.swap", "t:txwww", BufferAtomic(AtomicOp::Exchange)),
@@ -272,7 +286,7 @@ impl Legaliser<'_> {
         Ok(self.graph.pinned(graph::Op::Special, dwords, &args, index, !has_scalar_result))
     }
 
-    fn effect(&mut self, inst: Inst, args: &[(Slot, Ref)]) -> Result<()> {
+    pub(super) fn effect(&mut self, inst: Inst, args: &[(Slot, Ref)]) -> Result<()> {
         self.special(inst, args, Outcome::Effect(0)).map(drop)
     }
 
@@ -336,6 +350,8 @@ impl Legaliser<'_> {
                 let (pointer, aperture) = (self.whole(Value(args[0])), self.aperture(space));
                 self.graph.compare(IntPredicate::Eq, self.graph.part(pointer, 1), aperture)
             }
+            LoadToLds => return self.load_to_lds(args),
+            WaitForLoads => return self.effect(template(p_wait).with_imm(wait::VECTOR_LOADS), &[]),
             MakeResource => self.make_resource(args),
             BufferLoad | BufferStore | BufferAtomic(_) | BufferCompareExchange => {
                 return self.buffer(value, amdgcn, args);
@@ -439,41 +455,6 @@ impl Legaliser<'_> {
         let workgroup = self.graph.constant(u32::MAX);
         self.effect(template(s_barrier_signal), &[(Slot::Any(0), workgroup)])?;
         self.effect(template(s_barrier_wait).with_imm(0xffff), &[])
-    }
-
-    fn make_resource(&mut self, args: &[u32]) -> Ref {
-        let (pointer, flags) = (self.whole(Value(args[0])), self.whole(Value(args[3])));
-        let [stride, size] =
-            [args[1], args[2]].map(|arg| self.resize(self.get(Value(arg)), self.type_of(Value(arg)).bits(), 32, false));
-        let [low, high] = self.graph.halves(pointer);
-        let (high, stride) = (self.graph.zero_extend(high, 16), self.graph.binary_with(Binary::Shl, stride, 16));
-        let second = self.graph.binary(Binary::Or, high, stride);
-        self.graph.tuple(&[low, second, size, flags])
-    }
-
-    fn buffer(&mut self, value: Value, amdgcn: Amdgcn, args: &[u32]) -> Result<()> {
-        let (data, operands) = args.split_at(args.len() - 4);
-        let ty = self.type_of(data.first().map_or(value, |&data| Value(data)));
-        if ty.bits() == 0 {
-            return Err(self.malformed_call());
-        }
-        let place = self.buffer_place(operands, ty)?;
-        match amdgcn {
-            BufferLoad => {
-                let dwords = self.read(&place, 0, ty.stored_bytes());
-                self.define_dwords(value, &dwords);
-            }
-            BufferStore => {
-                let dwords = self.dwords(Value(data[0]));
-                self.write(&place, 0, ty.stored_bytes(), &dwords);
-            }
-            BufferAtomic(op) => self.modify_atomically(value, place, op, Value(data[0]))?,
-            _ => {
-                let old = self.compare_exchange(place, Value(data[1]), Value(data[0]))?;
-                self.define_whole(value, old);
-            }
-        }
-        Ok(())
     }
 }
 

@@ -1,17 +1,20 @@
 //! Intrinsics that read other lanes.
 
-use wavefold_ir::{Result, Type, Value};
+use wavefold_ir::{IntPredicate, Result, Type, Value};
 use wavefold_isa::Op::*;
 use wavefold_isa::{self as isa, Encoding, Feature, Inst, Operand, control, dpp16_control};
 
 use super::Legaliser;
 use super::amdgcn::{Outcome, template};
 use super::values::Refs;
-use crate::graph::{self, Flags, Ref, Slot};
+use crate::graph::{self, Binary, Flags, Ref, Slot};
 
 #[derive(Clone, Copy, Debug)]
 pub enum CrossLane {
     Ballot,
+    /// A ballot of a comparison, whose predicate has LLVM's number.
+    Compare,
+    InverseBallot,
     ReadFirst,
     Read,
     Write,
@@ -30,7 +33,36 @@ const TIED: Slot = Slot::Vector(Inst::TIED as u8);
 impl Legaliser<'_> {
     pub(super) fn cross_lane(&mut self, value: Value, kind: CrossLane, args: &[u32]) -> Result<()> {
         match kind {
-            CrossLane::Ballot => return self.ballot(value, Value(args[0])),
+            CrossLane::Ballot if self.type_of(Value(args[0])) == Type::I1 => {
+                return self.ballot(value, self.get(Value(args[0])));
+            }
+            CrossLane::Ballot | CrossLane::Compare | CrossLane::InverseBallot
+                if self.type_of(Value(args[0])).is_vector() =>
+            {
+                return Err(self.malformed_call());
+            }
+            CrossLane::Compare => {
+                let (ty, [a, b]) = (self.type_of(Value(args[0])), [args[0], args[1]].map(|arg| self.get(Value(arg))));
+                let holds = match self.immediate(args[2])? {
+                    outcomes @ 1..=14 if ty.is_float() && ty != Type::BFLOAT => {
+                        self.float_test(outcomes as u8, ty, a, b)
+                    }
+                    predicate @ 32..=41 if !ty.is_float() => {
+                        self.compare(IntPredicate::from_byte(predicate as u8 - 32), ty.bits(), a, b)
+                    }
+                    _ => return Err(self.malformed_call()),
+                };
+                return self.ballot(value, holds);
+            }
+            CrossLane::InverseBallot => {
+                let (mask, lane) = (
+                    self.resize(self.get(Value(args[0])), self.type_of(Value(args[0])).bits(), 64, false),
+                    self.lane_number(),
+                );
+                let moved = self.graph.wide_shift(Binary::LShr, mask, lane);
+                let bit = self.resize(moved, 64, 1, false);
+                return self.define_checked(value, bit);
+            }
             CrossLane::SwapRows(op) => return self.swap_rows(value, op, args),
             CrossLane::Transposed(op) => {
                 let pointer = self.whole(Value(args[0]));
@@ -130,14 +162,17 @@ impl Legaliser<'_> {
         self.special(inst, &[(Slot::Vector(0), operands[source]), (TIED, operands[0])], Outcome::Vector(1))
     }
 
-    fn ballot(&mut self, value: Value, condition: Value) -> Result<()> {
+    fn lane_number(&mut self) -> Ref {
+        let (all, zero) = (self.graph.constant(u32::MAX), self.graph.constant(0));
+        let low = self.graph.pure(v_mbcnt_lo_u32_b32, &[all, zero]);
+        if self.job.target.wave_size() == 32 { low } else { self.graph.pure(v_mbcnt_hi_u32_b32, &[all, low]) }
+    }
+
+    fn ballot(&mut self, value: Value, condition: Ref) -> Result<()> {
         let target = self.job.target;
-        if self.type_of(condition) != Type::I1 {
-            return Err(self.malformed_call());
-        }
         let mut inst = template(if target.wave_size() == 32 { s_and_b32 } else { s_and_b64 });
         inst.srcs[1] = target.exec();
-        let mask = self.special(inst, &[(Slot::Any(0), self.get(condition))], Outcome::Scalar(target.mask_dwords()))?;
+        let mask = self.special(inst, &[(Slot::Any(0), condition)], Outcome::Scalar(target.mask_dwords()))?;
         let sized = self.resize(mask, target.wave_size(), self.type_of(value).bits(), false);
         self.define_checked(value, sized)
     }

@@ -50,6 +50,13 @@ pub enum Lanewise {
         is_max: bool,
         keeps_nans: bool,
     },
+    /// A signalling NaN loses too.
+    QuietExtreme {
+        is_max: bool,
+    },
+    RoundedInteger {
+        ties_to_even: bool,
+    },
     Round,
     Canonicalise,
     SquareRoot,
@@ -107,6 +114,12 @@ static NEUTRAL: &[Row] = &[
     ("maxnum", "f:ff", lanewise(FloatExtreme { is_max: true, keeps_nans: false })),
     ("minimum", "f:ff", lanewise(FloatExtreme { is_max: false, keeps_nans: true })),
     ("maximum", "f:ff", lanewise(FloatExtreme { is_max: true, keeps_nans: true })),
+    ("minimumnum", "f:ff", lanewise(QuietExtreme { is_max: false })),
+    ("maximumnum", "f:ff", lanewise(QuietExtreme { is_max: true })),
+    ("lrint", "n:f", lanewise(RoundedInteger { ties_to_even: true })),
+    ("llrint", "n:f", lanewise(RoundedInteger { ties_to_even: true })),
+    ("lround", "n:f", lanewise(RoundedInteger { ties_to_even: false })),
+    ("llround", "n:f", lanewise(RoundedInteger { ties_to_even: false })),
     ("floor", "f:f", lanewise(Float([v_floor_f16, v_floor_f32, v_floor_f64]))),
     ("ceil", "f:f", lanewise(Float([v_ceil_f16, v_ceil_f32, v_ceil_f64]))),
     ("trunc", "f:f", lanewise(Float(TRUNC))),
@@ -144,6 +157,8 @@ static NEUTRAL: &[Row] = &[
     ("vector.reduce.fmax", "x:f", Reduce(FloatExtreme { is_max: true, keeps_nans: false })),
     ("vector.reduce.fminimum", "x:f", Reduce(FloatExtreme { is_max: false, keeps_nans: true })),
     ("vector.reduce.fmaximum", "x:f", Reduce(FloatExtreme { is_max: true, keeps_nans: true })),
+    ("readcyclecounter", "q:", Intrinsic::Amdgcn(Amdgcn::ReadState(s_memtime))),
+    ("readsteadycounter", "q:", Intrinsic::Amdgcn(Amdgcn::ReadState(s_memrealtime))),
     ("trap", "v:", Intrinsic::Amdgcn(Amdgcn::Trap(2))),
     ("debugtrap", "v:", Intrinsic::Amdgcn(Amdgcn::Trap(3))),
 ];
@@ -394,6 +409,10 @@ impl Legaliser<'_> {
             CopySign => self.copy_sign(ty, a, b),
             IsInClass => self.is_in_class(ty, a, self.graph.constant_of(b).unwrap_or(0)),
             ToSaturatedInteger(is_signed) => self.float_to_integer_saturating(ty, result_bits, is_signed, a),
+            RoundedInteger { ties_to_even } => {
+                let whole = self.lanewise(inst, if ties_to_even { Float(NEAREST) } else { Round }, ty, [a, b, c]);
+                self.float_to_integer(ty, result_bits, true, whole)
+            }
             Scale => {
                 let exponent_bits = self.type_of(Value(self.job.function.list(inst)[1])).element_bits();
                 self.promoted(ty, &[Kind::BFloat], [a], |this, ty, [a]| this.scale_float(ty, a, exponent_bits, b))
@@ -414,6 +433,10 @@ impl Legaliser<'_> {
             }
             MultiplyAdd => self.float_op(FMA, ty, flags, &args),
             FloatExtreme { is_max, keeps_nans } => self.float_extreme(is_max, keeps_nans, ty, flags, [a, b]),
+            QuietExtreme { is_max } => {
+                let quiet = [a, b].map(|value| self.canonicalise(ty, value));
+                self.float_extreme(is_max, false, ty, flags, quiet)
+            }
             Round => self.round(ty, a),
             SquareRoot => self.square_root(inst, ty, a),
             Exponential(base) => self.exponential(inst, base, ty, a),

@@ -6,6 +6,7 @@
 mod address;
 mod amdgcn;
 mod bits;
+mod buffers;
 mod calls;
 mod convert;
 mod cross_lane;
