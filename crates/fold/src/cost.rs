@@ -25,10 +25,14 @@ pub fn of(graph: &Graph, index: u32, result: Operand) -> i32 {
     if is_shared_out && def.value != result.value {
         return 0;
     }
-    let sources = inst.srcs.iter().enumerate().filter(|(_, source)| source.is_virtual());
-    let values = sources.map(|(slot, &source)| (slot, graph.value(source))).filter(|(_, value)| value.share != 0);
-    let paid = values.filter(|&(slot, value)| is_shared_out || !absorbs(&graph.target, inst, slot, value.shape));
-    issue(&graph.target, inst) + moves(&graph.target, inst) + paid.map(|(_, value)| i32::from(value.share)).sum::<i32>()
+    let mut price = issue(&graph.target, inst) + moves(&graph.target, inst);
+    for (slot, &source) in inst.srcs.iter().enumerate().filter(|(_, source)| source.is_virtual()) {
+        let value = graph.value(source);
+        if value.share != 0 && (is_shared_out || !absorbs(&graph.target, inst, slot, value.shape)) {
+            price += i32::from(value.share);
+        }
+    }
+    price
 }
 
 /// As `is_absorbed`, and without a copy of another source.

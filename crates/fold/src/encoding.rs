@@ -14,10 +14,10 @@ pub const CARRY_FORMS: [(Op, Op); 3] =
 /// The opcode that the hardware runs for this one.
 #[inline]
 pub fn hardware_op(target: &Target, op: Op) -> Op {
-    match CARRY_FORMS.iter().find(|(plain, _)| *plain == op) {
-        Some(&(_, with_carry)) if !target.supports(op) => with_carry,
-        _ => op,
+    if target.supports(op) {
+        return op;
     }
+    CARRY_FORMS.iter().find(|(plain, _)| *plain == op).map_or(op, |&(_, with_carry)| with_carry)
 }
 
 /// Whether `neg` and `abs` on this source act on a float's sign.
@@ -42,7 +42,9 @@ pub fn check(target: &Target, inst: &Inst) -> Result<(), Refusal> {
             || source.view == View { select: Select::Dword, modifiers: Modifiers::NEG } && takes_signs(target, op, slot)
     };
     let is_ordinary = inst.encoding == Encoding::Native && inst.defs[0].view == View::PLAIN && has_plain_result(inst);
-    if is_ordinary && inst.srcs.iter().enumerate().all(has_only_signs) || has_encoding(target, Inst { op, ..*inst }) {
+    if is_ordinary && (is_plain(inst) || inst.srcs.iter().enumerate().all(has_only_signs))
+        || has_encoding(target, Inst { op, ..*inst })
+    {
         Ok(())
     } else {
         Err(Refusal::NoEncoding(op))
@@ -64,7 +66,16 @@ fn has_encoding(target: &Target, mut inst: Inst) -> bool {
         };
         *operand = Operand { view: operand.view, ..register };
     }
-    target.best_encoding(&inst).is_some()
+    // Tools that do not name the halves of a register cannot read a short encoding that selects one.
+    let is_unreadable = target.has(Feature::True16)
+        && !target.has(Feature::HalfRegisterNames)
+        && target.form(inst.op).format().is_short_vector()
+        && inst
+            .defs
+            .iter()
+            .chain(&inst.srcs)
+            .any(|operand| operand.view.select == Select::Word1 && !inst.op.has(Traits::BYTE_SOURCE));
+    !is_unreadable && target.best_encoding(&inst).is_some()
 }
 
 /// The 16-bit form of an instruction, which gives the same low word and may have `op_sel` where there is no SDWA.
@@ -105,11 +116,36 @@ pub fn plan(target: &Target, inst: &Inst) -> Option<Plan> {
     match info.unit {
         Unit::Scalar if inst.srcs.iter().any(|source| source.is_constant()) => plan_scalar(inst),
         Unit::Vector | Unit::Transcendental if !info.has(Traits::CROSS_LANE) && info.def_class != Class::Scalar => {
-            let is_free = |source: &Operand| source.is_vector() || source.is_none();
-            (!inst.srcs.iter().all(is_free)).then(|| plan_vector(target, inst))
+            is_crowded(target, inst).then(|| plan_vector(target, inst))
         }
         _ => None,
     }
+}
+
+/// Whether the sources are more than any plain vector instruction takes: vector registers, small numbers, and one
+/// scalar register.
+#[inline]
+fn is_crowded(target: &Target, inst: &Inst) -> bool {
+    let (mut scalars, mut others) = (0, false);
+    for source in &inst.srcs {
+        scalars += u32::from(source.is_scalar());
+        others |= source.is_constant();
+    }
+    if scalars == 0 && !others {
+        return false;
+    }
+    let is_small = |source: &Operand| !source.is_constant() || source.kind == Kind::Const && source.value <= 64;
+    let (info, form) = (inst.op.info(), target.form(inst.op));
+    let takes_anything =
+        info.src_classes == [Class::Any; 4] && !form.has(Options::SHORT_ONLY) && inst.srcs[Inst::TIED].is_none();
+    let is_ordinary = inst.encoding == Encoding::Native && inst.defs[0].view == View::PLAIN && is_plain(inst);
+    let has_constant_mask = info.srcs[2] == Type::Mask && inst.srcs[2].is_constant();
+    // The short encodings want a vector register second.
+    let wants_commuting = !inst.srcs[1].is_vector() && !inst.srcs[1].is_none() && form.format().is_short_vector();
+    scalars > 1
+        || wants_commuting
+        || has_constant_mask
+        || !(takes_anything && is_ordinary && inst.srcs.iter().all(is_small))
 }
 
 fn plan_scalar(inst: &Inst) -> Option<Plan> {
@@ -173,6 +209,7 @@ fn plan_vector(target: &Target, inst: &Inst) -> Plan {
     }
     if literals.count_ones() == 1
         && scalars == 0
+        && plan.inst == inst
         && let Some(inst) =
             with_literal_slot(target, &inst, literals.trailing_zeros() as usize).filter(|_| !has_literal)
     {

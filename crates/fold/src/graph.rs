@@ -1,6 +1,7 @@
 //! A function as a graph of values: who defines each register, and how often it is read.
 
 use std::mem;
+use std::ops::Range;
 
 use wavefold_isa::{Encoding, Flags, Inst, Kind, Op, Operand, Target, Traits, Unit, View};
 use wavefold_mir::{Exit, Function};
@@ -197,7 +198,8 @@ impl Graph {
 
     #[inline]
     pub fn is_unused(&self, inst: &Inst) -> bool {
-        inst.defs.iter().all(|def| !def.is_virtual() || def.registers().all(|r| self.values[r as usize].uses == 0))
+        let is_read = |def: Operand| def.is_virtual() && self.values[dwords(def)].iter().any(|value| value.uses != 0);
+        !is_read(inst.defs[0]) && !is_read(inst.defs[1])
     }
 
     /// Finds each register's definition and counts its uses, leaving out dead instructions.
@@ -233,15 +235,13 @@ impl Graph {
             self.states[index as usize] = state;
             let is_logic = state.contains(State::SIMPLE) && crate::logic::gate_of(inst.op).is_some();
             let (function, values) = (&self.function, &mut self.values);
-            for def in inst.defs.iter().filter(|def| def.is_virtual() && !is_wave_block) {
-                def.registers().for_each(|register| values[register as usize].definition = index);
+            if !is_wave_block {
+                for_each_register(&inst.defs, |register| values[register].definition = index);
             }
-            for source in inst.srcs.iter().filter(|source| source.is_virtual()) {
-                for register in source.registers() {
-                    values[register as usize].uses += 1;
-                    values[register as usize].leaves_logic |= !is_logic;
-                }
-            }
+            for_each_register(&inst.srcs, |register| {
+                values[register].uses += 1;
+                values[register].leaves_logic |= !is_logic;
+            });
             for_each_listed_source(function, inst, |source| read_whole(values, source));
         }
         for phi in &mut self.function.phis[phis.start as usize..phis.end as usize] {
@@ -299,15 +299,30 @@ impl Graph {
     #[inline]
     pub fn for_each_read(&mut self, index: u32, mut visit: impl FnMut(&mut Self, usize)) {
         let Inst { op, srcs, imm, control, .. } = *self.inst(index);
-        let mut read = |graph: &mut Self, source: Operand| {
-            if source.is_virtual() {
-                source.registers().for_each(|register| visit(graph, register as usize));
-            }
-        };
         if op == Op::p_tuple {
-            (0..control as usize).for_each(|element| read(self, self.function.lists[imm as usize + element]));
+            for element in imm as usize..imm as usize + control as usize {
+                for_each_register(&[self.function.lists[element]], |register| visit(self, register));
+            }
         }
-        srcs.into_iter().for_each(|source| read(self, source));
+        for_each_register(&srcs, |register| visit(self, register));
+    }
+}
+
+#[inline]
+fn dwords(operand: Operand) -> Range<usize> {
+    operand.value as usize..operand.value as usize + usize::from(operand.dwords)
+}
+
+/// Visits the virtual registers of some operands. Nearly all have one, which is kept out of the loop.
+#[inline(always)]
+pub fn for_each_register<const N: usize>(operands: &[Operand; N], mut visit: impl FnMut(usize)) {
+    for operand in operands {
+        if operand.is_virtual() {
+            visit(operand.value as usize);
+            if operand.dwords > 1 {
+                dwords(*operand).skip(1).for_each(&mut visit);
+            }
+        }
     }
 }
 
@@ -339,9 +354,12 @@ pub fn is_scc_live_before(inst: &Inst, is_live_after: bool) -> bool {
     inst.op.has(Traits::READS_SCC) || is_live_after && !inst.op.has(Traits::WRITES_SCC)
 }
 
+const PHYSICAL: u32 = 1 << Kind::Sgpr as u32 | 1 << Kind::Vgpr as u32 | 1 << Kind::Agpr as u32;
+
+/// A bit for each kind among some operands.
 #[inline]
-fn is_physical(operand: &Operand) -> bool {
-    matches!(operand.kind, Kind::Sgpr | Kind::Vgpr | Kind::Agpr)
+fn kinds<const N: usize>(operands: &[Operand; N]) -> u32 {
+    operands.iter().fold(0, |kinds, operand| kinds | 1 << operand.kind as u32)
 }
 
 #[inline]
@@ -349,7 +367,7 @@ pub fn classify(inst: &Inst) -> State {
     let info = inst.op.info();
     if info.has(Traits::SIDE_EFFECTS | Traits::STORES | Traits::WRITES_EXEC | Traits::WRITES_M0)
         || inst.flags.intersects(Flags::ORDERED | Flags::LDS)
-        || inst.defs.iter().any(is_physical)
+        || kinds(&inst.defs) & PHYSICAL != 0
         || matches!(info.unit, Unit::Control | Unit::Branch | Unit::Export)
     {
         return State::HAS_EFFECT;
@@ -358,7 +376,7 @@ pub fn classify(inst: &Inst) -> State {
         && !info.has(Traits::READS_SCC | Traits::READS_M0 | Traits::CROSS_LANE)
         && inst.encoding == Encoding::Native
         && inst.defs[0].is_virtual()
-        && !inst.srcs.iter().any(|source| is_physical(source) || source.kind == Kind::Undef);
+        && kinds(&inst.srcs) & (PHYSICAL | 1 << Kind::Undef as u32) == 0;
     let is_whole = inst.defs[1].is_none() && inst.defs[0].view == View::PLAIN && !info.has(Traits::PARTIAL);
     match (is_pure, is_whole) {
         (true, true) => State::PURE | State::SIMPLE,
@@ -370,7 +388,8 @@ pub fn classify(inst: &Inst) -> State {
 /// Whether an instruction has no view, clamp or output scale.
 #[inline]
 pub fn is_plain(inst: &Inst) -> bool {
-    has_plain_result(inst) && inst.srcs.iter().all(|source| source.view == View::PLAIN)
+    let views = inst.srcs.iter().fold(0, |all, source| all | source.view.select as u8 | source.view.modifiers.bits());
+    has_plain_result(inst) && views == 0
 }
 
 #[inline]

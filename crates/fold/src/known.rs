@@ -6,7 +6,7 @@ use wavefold_isa::{Encoding, Inst, Kind, Modifiers, Op, Operand, Select, Traits,
 use wavefold_semantics::{Mode, Number, Numbers, evaluate};
 
 use crate::cost;
-use crate::graph::{Graph, State, has_plain_result, is_plain, number, split_constant};
+use crate::graph::{Graph, State, for_each_register, has_plain_result, is_plain, number, split_constant};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Direction {
@@ -146,6 +146,7 @@ pub fn annotate(graph: &mut Graph, index: u32) {
         Op::v_mov_b32 if inst.encoding != Encoding::Native && is_plain(inst) && inst.srcs[0].is_virtual() => {
             (0, Shape::LaneMove)
         }
+        _ if inst.op.info().srcs[0].is_float() => return,
         _ if is_simple && is_plain(inst) => result_facts(graph, inst),
         _ => (0, Shape::Other),
     };
@@ -211,9 +212,16 @@ fn result_facts(graph: &Graph, inst: &Inst) -> (u32, Shape) {
 pub fn demand_sources(graph: &mut Graph) {
     let Graph { function, values, root, demanded, .. } = graph;
     let inst = &function.insts[*root as usize];
-    for (slot, &source) in inst.srcs.iter().enumerate().filter(|(_, source)| source.is_virtual()) {
-        let bits = if source.dwords == 1 { demanded_of_register(inst, slot, *demanded) } else { u32::MAX };
-        source.registers().for_each(|register| values[register as usize].demanded |= bits);
+    let wants_all = inst.op.info().srcs[0] == Type::F32;
+    for (slot, source) in inst.srcs.iter().enumerate() {
+        if source.is_virtual() && source.dwords == 1 && !wants_all {
+            let value = &mut values[source.value as usize];
+            if value.demanded != u32::MAX {
+                value.demanded |= demanded_of_register(inst, slot, *demanded);
+            }
+        } else {
+            for_each_register(&[*source], |register| values[register].demanded = u32::MAX);
+        }
     }
 }
 

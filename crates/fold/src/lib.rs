@@ -37,7 +37,7 @@ mod views;
 use std::mem;
 use std::ops::Range;
 
-use wavefold_isa::{Inst, Op, Operand, Target};
+use wavefold_isa::{Inst, Op, Operand, Target, Unit};
 use wavefold_mir::Function;
 
 pub use encoding::hardware_op;
@@ -47,6 +47,7 @@ pub use signs::negation;
 
 use fields::Fields;
 use graph::{Graph, State, is_plain, split_constant};
+use known::Shape;
 use legalise::Legaliser;
 use logic::Mapper;
 use rules::Stage;
@@ -103,14 +104,18 @@ impl Folder {
 
     #[inline]
     fn canonicalise(&mut self, graph: &mut Graph) {
-        if graph.is_replaceable() {
-            drop_carry(graph);
-            signs::fold(graph);
-            let _ = compare::fold(graph)
-                || compare::fold_carry(graph)
-                || rules::fold(graph, Stage::Early)
-                || lds_shuffle::fold(graph);
-            self.mapper.survey(graph);
+        let info = graph.root_inst().op.info();
+        match info.unit {
+            Unit::Scalar | Unit::Vector | Unit::Transcendental if graph.is_replaceable() => {
+                drop_carry(graph);
+                if info.srcs[0].is_float() || graph.root_inst().op == Op::v_cndmask_b32 {
+                    signs::fold(graph);
+                }
+                let _ = compare::fold(graph) || compare::fold_carry(graph) || rules::fold(graph, Stage::Early);
+                self.mapper.survey(graph);
+            }
+            Unit::Lds => _ = lds_shuffle::fold(graph),
+            _ => {}
         }
         known::annotate(graph, graph.root);
         self.fields.survey(graph);
@@ -160,9 +165,12 @@ impl Folder {
                 output::fold(graph);
                 (0..ROUNDS).take_while(|_| rules::fold(graph, Stage::Late)).count();
             }
-            self.fields.fold(graph);
-            views::fold(graph);
-            dpp::fold(graph);
+            let has_shape = |source: &Operand| source.is_virtual() && graph.value(*source).shape != Shape::Other;
+            if graph.root_inst().srcs[..3].iter().any(has_shape) {
+                self.fields.fold(graph);
+                views::fold(graph);
+                dpp::fold(graph);
+            }
         }
         known::demand_sources(graph);
         if is_tracked {

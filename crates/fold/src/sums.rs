@@ -44,6 +44,9 @@ pub fn fold(graph: &mut Graph) -> bool {
     }
     let is_narrow = root.srcs[..2].iter().any(|&term| may_be_narrow(graph, term));
     let mut terms = flattened(graph, if is_narrow { NARROW_TERMS } else { TERMS });
+    if terms.len() < 3 && !is_narrow {
+        return false;
+    }
     let groups = if is_narrow || terms.iter().any(|&term| may_be_narrow(graph, term)) {
         grouped(graph, &terms)
     } else {
@@ -60,11 +63,13 @@ pub fn fold(graph: &mut Graph) -> bool {
         }
     }
     let age = |term: Operand| if term.is_vector() { graph.value(term).definition.wrapping_add(1) } else { 0 };
-    terms.sort_by_key(|&term| (term.is_vector(), can_add(graph, term), age(term)));
+    let mut ranked: SmallVec<[_; TERMS]> =
+        terms.iter().map(|&term| ((term.is_vector(), can_add(graph, term), age(term)), term)).collect();
+    ranked.sort_by_key(|&(rank, _)| rank);
     let name = if groups.is_empty() { "reassociate" } else { "dot_product" };
     graph.attempt_gaining(-cost::SCALAR_CONSTANT, name, |graph| {
         let checkpoint = graph.checkpoint();
-        let sum = terms.iter().try_fold(Operand::constant(0), |sum, &term| added(graph, sum, term))?;
+        let sum = ranked.iter().try_fold(Operand::constant(0), |sum, &(_, term)| added(graph, sum, term))?;
         graph.settle_since(checkpoint);
         groups.iter().try_fold(sum, |sum, group| group.added_to(graph, sum))
     })
@@ -81,14 +86,16 @@ fn added(graph: &mut Graph, sum: Operand, term: Operand) -> Drafted {
     }
 }
 
-/// The terms of the root, through the additions that only it needs.
-fn flattened(graph: &Graph, most: usize) -> Terms {
+/// The terms of the root, through the additions that only it needs. Those are not looked at again.
+fn flattened(graph: &mut Graph, most: usize) -> Terms {
     let (mut terms, mut next) = (Terms::from_slice(&graph.root_inst().srcs[..2]), 0);
     while next < terms.len() && terms.len() < most {
         match graph.sole_definition(terms[next]).filter(|inst| inst.op == Op::v_add_u32 && is_plain(inst)) {
             Some(inst) => {
-                terms[next] = inst.srcs[0];
-                terms.push(inst.srcs[1]);
+                let ([first, second, ..], index) = (inst.srcs, graph.value(terms[next]).definition);
+                graph.states[index as usize] |= State::SETTLED;
+                terms[next] = first;
+                terms.push(second);
             }
             None => next += 1,
         }

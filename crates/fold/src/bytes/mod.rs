@@ -30,10 +30,18 @@ pub fn fold(graph: &mut Graph) -> bool {
     if !may_move_bytes(root.op) || !result.is_vector() || graph.state(graph.root).contains(State::SETTLED) {
         return false;
     }
+    // A join needs zeros on both sides, and the others have a shape if they move whole bytes.
+    let has_zeros = |slot: usize| graph.known_zero(root.srcs[slot]).to_le_bytes().contains(&0xff);
+    let is_join = matches!(root.op, Op::v_or_b32 | Op::v_xor_b32 | Op::v_add_u32) && has_zeros(0) && has_zeros(1);
+    let is_rotation =
+        root.op == Op::v_alignbit_b32 && root.srcs[2].is_constant() && root.srcs[2].value.is_multiple_of(8);
+    if !is_join && !is_rotation && !graph.value(result).shape.moves_bytes() {
+        return false;
+    }
     let wanted = Bytes::read(graph, result).only(graph.demanded);
     let Some(direct) = wanted.substituted(graph, Register::new(result), root) else { return false };
     let bytes = direct.traced(graph);
-    let has_own_sources = |register: Register| graph.sole_definition(register.operand()).is_some();
+    let has_own_sources = |register: Register| !is_rotation && graph.sole_definition(register.operand()).is_some();
     let is_shortest = bytes == direct && root.op != Op::v_perm_b32 && graph.demanded == u32::MAX;
     if is_shortest && !bytes.registers().any(has_own_sources) {
         return false;

@@ -75,12 +75,16 @@ impl Bytes {
             }),
             _ => [Byte::Mixed; 4],
         };
-        if operand.view == View::PLAIN { Self(whole) } else { Self(whole).through(operand.view) }
+        Self(whole).through(operand.view)
     }
 
     /// Selections compose here, and nowhere else.
+    #[inline]
     pub fn through(self, view: View) -> Self {
         let has = |modifier| view.modifiers.contains(modifier);
+        if view == View::PLAIN {
+            return self;
+        }
         if view.modifiers.intersects(Modifiers::NEG | Modifiers::ABS | Modifiers::NEG_HIGH) {
             return Self([Byte::Mixed; 4]);
         }
@@ -249,7 +253,15 @@ pub fn as_view(graph: &Graph, wanted: Bytes, views: &[View]) -> Option<Operand> 
     let mut registers = wanted.registers();
     let register = registers.next().filter(|_| registers.next().is_none())?.operand();
     let whole = Bytes::read(graph, register);
-    views.iter().find(|&&view| whole.through(view).provides(wanted)).map(|&view| Operand { view, ..register })
+    let is_near = |view: &&View| match wanted.0[0] {
+        Byte::Of(_, first) if view.select != Select::Dword => known::extent(view.select).0 == usize::from(first),
+        _ => true,
+    };
+    views
+        .iter()
+        .filter(is_near)
+        .find(|&&view| whole.through(view).provides(wanted))
+        .map(|&view| Operand { view, ..register })
 }
 
 pub const fn selecting(select: Select) -> View {

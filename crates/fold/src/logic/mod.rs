@@ -164,6 +164,12 @@ impl Mapper {
             let is_taken = source.kind == result.kind || cuts.first().is_some_and(|cut| cut.leaves[1].is_none());
             (own, if is_taken { &cuts[..if source.kind == result.kind { cuts.len() } else { 1 }] } else { &[] })
         });
+        if choices.iter().all(|(_, cuts)| cuts.is_empty())
+            && graph.value(result).leaves_logic
+            && graph.is_used_once(result)
+        {
+            return;
+        }
         let recipes = recipes(&graph.target, result);
         let mut found: SmallVec<[Cut; (CUTS + 1) * (CUTS + 1)]> = SmallVec::new();
         for left in std::iter::once(&choices[0].0).chain(choices[0].1) {
@@ -193,7 +199,7 @@ impl Mapper {
         let (mut bus_room, mut joins_shift) =
             (target.constant_bus_limit(Op::v_bfi_b32), is_short && recipe.gate == Gate::Or);
         // A selection leaves no room for a literal.
-        let selects = is_short && cut.needed_leaves().all(|leaf| leaf.is_virtual() || leaf.is_inline(Type::B32));
+        let selects = || is_short && cut.needed_leaves().all(|leaf| leaf.is_virtual() || leaf.is_inline(Type::B32));
         for leaf in cut.needed_leaves() {
             let is_literal = leaf.is_constant() && !leaf.is_inline(Type::B32);
             if result.is_vector() && (is_literal || leaf.is_scalar()) {
@@ -208,7 +214,7 @@ impl Mapper {
             let value = graph.value(leaf);
             price += match self.cuts_of(graph, leaf).first() {
                 _ if value.share != 0
-                    && selects
+                    && selects()
                     && cost::is_absorbed(target, opcode(recipe.gate, result), 0, value.shape) =>
                 {
                     0

@@ -54,6 +54,8 @@ pub const RULES: &[&[Rule]] = &[
         distance: (v_max_i32 DIFFERENCE (v_sub_u32 b a)) => (v_sad_u32 a b 0);
         distance: (v_cndmask_b32 (v_sub_u32 b a) (v_sub_u32 a b) (v_cmp_gt_u32 a b)) => (v_sad_u32 a b 0);
         distance: (v_cndmask_b32 (v_sub_u32 b a) (v_sub_u32 a b) (v_cmp_ge_u32 a b)) => (v_sad_u32 a b 0);
+        // The two sides of a bitwise choice have no bit in common.
+        add_choices: (v_add_u32 (v_and_b32 (v_xor_b32 a 0xffff_ffff) c) (v_and_b32 a b)) => (v_bfi_b32 a b c);
         // A number that only records a condition.
         condition_again: (v_cmp_ne_u32 BOOLEAN 0) => c;
         condition_again: (v_cmp_eq_u32 BOOLEAN 1) => c;

@@ -115,7 +115,8 @@ impl Match {
             Term::Clamped(&Term::Apply(op, sources)) => (op, sources, true),
             _ => return false,
         };
-        let node = &self.lane_bytes.map_or(*node, |bytes| node.in_lanes_of(bytes));
+        let in_lanes = self.lane_bytes.map(|bytes| node.in_lanes_of(bytes));
+        let node = in_lanes.as_ref().unwrap_or(node);
         let commuted = node.op.commuted();
         if op != node.op && commuted != Some(op) || clamps != node.flags.contains(Flags::CLAMP) || node.is_scaled {
             return false;
@@ -179,7 +180,10 @@ impl Match {
                 Bytes::is_within(graph, operand, range, demanded) && self.operand(graph, inner, operand, ty, is_half)
             }
             _ => {
-                let node = graph.definition(operand).and_then(|inst| match is_half {
+                let is_likely = |inst: &&Inst| {
+                    is_half || pattern.opcode().is_some_and(|op| op == inst.op || inst.op.commuted() == Some(op))
+                };
+                let node = graph.definition(operand).filter(is_likely).and_then(|inst| match is_half {
                     true => Node::half(graph, inst, operand.view.select == Select::Word1),
                     false => (operand.view == View::PLAIN).then(|| Node::new(inst)),
                 });
@@ -201,7 +205,9 @@ impl Match {
             (Needs::NO_SIGNED_ZEROS, self.flags.contains(Flags::NO_SIGNED_ZEROS), Refusal::SignOfZero),
             (Needs::F32_FLUSH, !graph.function.float_mode.keeps_f32_denormals, Refusal::KeepsDenormals),
         ];
-        if let Some(&(.., refusal)) = needs.iter().find(|&&(need, holds, _)| rule.needs.contains(need) && !holds) {
+        if !rule.needs.is_empty()
+            && let Some(&(.., refusal)) = needs.iter().find(|&&(need, holds, _)| rule.needs.contains(need) && !holds)
+        {
             return Err(refusal);
         }
         // A rule about 16-bit results says nothing of the other half of the register.
@@ -212,7 +218,11 @@ impl Match {
                 return Err(Refusal::HighHalfNeeded);
             }
         }
-        if self.constant(&rule.condition) == Some(0) { Err(Refusal::Condition) } else { Ok(()) }
+        if rule.condition != Term::Number(1) && self.constant(&rule.condition) == Some(0) {
+            Err(Refusal::Condition)
+        } else {
+            Ok(())
+        }
     }
 
     /// Drafts a term for a slot of type `ty`. `across` drafts those terms that mean something else across lanes.

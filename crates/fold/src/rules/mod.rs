@@ -18,6 +18,7 @@ pub(crate) use matcher::Node;
 pub use matcher::PACKED_FORMS;
 pub use term::{NAMES, Needs, Range, Rule, Stage, Term, names};
 
+use crate::encoding::hardware_op;
 use crate::graph::{Graph, State, has_plain_result};
 use crate::log::Refusal;
 use matcher::Match;
@@ -35,7 +36,19 @@ struct Entry {
     rule: &'static Rule,
     /// The opcode of one of the pattern's sources. Most rules fail on this alone.
     inner: Option<Op>,
+    /// Whether the first source must be a narrow integer.
+    needs_range: bool,
     next: u16,
+}
+
+/// One opcode for a comparison and its mirror image, of those that patterns have.
+#[inline]
+const fn canonical(op: Op) -> Op {
+    match op {
+        Op::v_cmp_lt_u32 => Op::v_cmp_gt_u32,
+        Op::v_cmp_le_u32 => Op::v_cmp_ge_u32,
+        _ => op,
+    }
 }
 
 const MOST_RULES: usize = 512;
@@ -65,12 +78,12 @@ static INDEX: Index = {
                 let (Term::Apply(op, mut sources) | Term::Clamped(&Term::Apply(op, mut sources))) = rule.pattern else {
                     panic!("a pattern is an instruction");
                 };
-                let mut inner = None;
+                let (mut inner, needs_range) = (None, matches!(sources, [Term::Within(..), ..]));
                 while let ([source, later @ ..], None) = (sources, inner) {
                     (inner, sources) = (source.opcode(), later);
                 }
                 let first = &mut index.first[op as usize][stage_number(rule.stage)];
-                index.entries[count] = Some(Entry { rule, inner, next: *first });
+                index.entries[count] = Some(Entry { rule, inner, needs_range, next: *first });
                 *first = count as u16;
                 (rules, count) = (earlier, count + 1);
             }
@@ -95,31 +108,48 @@ pub(crate) fn fold(graph: &mut Graph, stage: Stage) -> bool {
 }
 
 fn apply_first(graph: &mut Graph, stage: Stage) -> bool {
+    let (sources, is_explaining) = (&graph.root_inst().srcs, graph.log.is_some());
+    // The opcodes behind the sources. Late rules merge instructions, which saves nothing unless those die.
+    let (mut inner, mut shared, mut has_extraction) = ([None; 3], [None; 3], false);
+    for slot in 0..3 {
+        let Some(inst) = graph.definition(sources[slot]) else { continue };
+        let value = graph.value(sources[slot]);
+        has_extraction |= value.shape.is_extraction();
+        let is_free = stage == Stage::Early
+            || value.uses <= u32::from(sources[slot].dwords) && graph.mergeable_definition(sources[slot]).is_some();
+        let op = Some(canonical(inst.op));
+        if is_free { inner[slot] = op } else { shared[slot] = op.filter(|_| value.uses > 1 && is_explaining) }
+    }
+    let may_match = |entry: &&Entry| match entry.inner {
+        Some(op) => inner.contains(&Some(op)) || shared.contains(&Some(op)),
+        None => has_extraction || !entry.needs_range,
+    };
+    let mut candidates = entries(graph.root_inst().op, stage).filter(may_match).peekable();
+    if candidates.peek().is_none() {
+        return false;
+    }
     let root = *graph.root_inst();
-    let inner = [0, 1, 2]
-        .map(|slot| {
-            if stage == Stage::Early {
-                graph.definition(root.srcs[slot])
-            } else {
-                graph.mergeable_definition(root.srcs[slot])
-            }
-        })
-        .map(|inst| inst.map(|inst| inst.op));
     // A form that other folds look for need only be no worse.
     let least = i32::from(stage != Stage::Early);
-    let is_inner = |op: Op| {
-        inner.contains(&Some(op)) || op.commuted().is_some_and(|other| other != op && inner.contains(&Some(other)))
-    };
     // What a float instruction does to its result can be done to that of its replacement.
     let has_output_modifiers = !has_plain_result(&root) && root.op.info().defs[0].is_float();
     let node = Node::new(&root);
     let node =
         if has_output_modifiers { Node { flags: root.flags - Flags::CLAMP, is_scaled: false, ..node } } else { node };
-    for Entry { rule, .. } in entries(root.op, stage).filter(|entry| entry.inner.is_none_or(is_inner)) {
+    for &Entry { rule, inner: key, .. } in candidates {
+        let is_possible =
+            rule.replacement.opcode().is_none_or(|op| graph.target.supports(hardware_op(&graph.target, op)))
+                && !(rule.needs.contains(Needs::F32_FLUSH) && graph.function.float_mode.keeps_f32_denormals);
+        if !is_possible && !is_explaining {
+            continue;
+        }
         let mut next = Some(0);
         while let Some(found) = Match::find(graph, rule, &node, &mut next) {
             let applies = graph.attempt_gaining(least, rule.name, |graph| {
                 found.check(graph, rule)?;
+                if key.is_some() && !inner.contains(&key) {
+                    return Err(Refusal::OtherUsers);
+                }
                 let result = found.build(graph, &rule.replacement, Type::B32, &mut |_, _| Err(Refusal::NoMatch))?;
                 if has_output_modifiers { crate::output::modified_like(graph, result, &root) } else { Ok(result) }
             });
