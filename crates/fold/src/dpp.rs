@@ -57,6 +57,8 @@ fn absorbing(graph: &Graph, slot: usize) -> Result<Inst, Refusal> {
     (inst.encoding, inst.control) = (mov.encoding, mov.control);
 
     let old = mov.srcs[Inst::TIED];
+    let copy = graph.defining_index(old).map(|index| graph.inst(index)).filter(|copy| copy.op == Op::p_copy);
+    let old = copy.map_or(old, |copy| copy.srcs[0]);
     if matches!(mov.encoding, Encoding::Dpp16 | Encoding::LongDpp16) {
         let is_unmasked = [control::ROW_MASK, control::BANK_MASK].iter().all(|mask| mask.get(mov.control) == ALL);
         let is_zero_filled = is_unmasked && (control::ZERO_FILL.get(mov.control) != 0 || number(old) == Some(0));

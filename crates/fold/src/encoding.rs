@@ -90,8 +90,12 @@ pub fn on_words(inst: &Inst) -> Option<Inst> {
     let srcs = inst
         .srcs
         .map(|source| Operand { value: source.value & if source.is_constant() { 0xffff } else { !0 }, ..source });
-    let has_constant_mask = inst.srcs[2].is_constant();
-    (has_plain_result(inst) && !has_constant_mask).then_some(Inst { op, srcs, ..*inst })
+    let is_narrowable = |source: &Operand| !source.is_constant() || source.view == View::PLAIN;
+    (has_plain_result(inst) && !inst.srcs[2].is_constant() && inst.srcs.iter().all(is_narrowable)).then_some(Inst {
+        op,
+        srcs,
+        ..*inst
+    })
 }
 
 /// The same instruction with its first two sources exchanged.

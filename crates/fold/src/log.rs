@@ -111,7 +111,11 @@ impl Graph {
     #[inline]
     pub fn refuse(&mut self, name: &'static str, reason: Refusal) {
         if let Some(log) = self.log.as_mut().filter(|_| reason != Refusal::NoMatch) {
-            log.push(Event::Refused { name, inst: self.function.insts[self.root as usize], reason });
+            let inst = self.function.insts[self.root as usize];
+            if !matches!(log.last(), Some(Event::Refused { name: last, inst: same, .. }) if (*last, *same) == (name, inst))
+            {
+                log.push(Event::Refused { name, inst, reason });
+            }
         }
     }
 

@@ -157,6 +157,7 @@ impl Writer {
                 let sources = [self.value(false), self.source(false)];
                 self.emit(Op::v_cmp_lt_u32, &sources)
             }
+            Term::Variable(number) if bound[number].is_constant() => Operand::constant(bound[number].value >> first),
             Term::Variable(number) if first != 0 => {
                 self.emit(Op::v_lshrrev_b32, &[Operand::constant(first), bound[number]])
             }
@@ -213,6 +214,9 @@ impl Writer {
         }
         let bound = [0, 1, 2, 3, 4, 5].map(|number| match number {
             4.. => Operand::constant(self.random.pick(&CONSTANTS)),
+            1 | 2 if self.random.below(4) == 0 => {
+                Operand::constant(self.random.pick(&[0x1_0001, 0x0102_8004, 0xffff_0000]))
+            }
             _ => self.value(is_scalar),
         });
         let mut lane = |first| self.term(&rule.pattern, Type::B32, &bound, first, &mut HashMap::new());

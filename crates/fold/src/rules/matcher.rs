@@ -239,7 +239,11 @@ impl Match {
                 if operand.view == View::PLAIN || means_the_same { Ok(operand) } else { Err(Refusal::NoSelection) }
             }
             Term::Negated(inner) => Ok(signs::negated(self.build(graph, inner, ty, across)?, ty)),
-            Term::Viewed(view, inner) => Ok(Operand { view, ..self.build(graph, inner, ty, across)? }),
+            Term::Viewed(view, inner) => {
+                // What a selection takes of a constant depends on how the constant is encoded, so it is taken here.
+                let viewed = Operand { view, ..self.build(graph, inner, ty, across)? };
+                Ok(Bytes::read(graph, viewed).as_constant().map_or(viewed, Operand::constant))
+            }
             Term::Apply(..) | Term::Clamped(_) | Term::Keeping(..) => {
                 let inst = self.instruction(graph, term, across)?;
                 graph.draft(inst)
