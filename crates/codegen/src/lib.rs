@@ -53,7 +53,8 @@ impl Pipeline {
         trace.instructions += module.functions.iter().map(|function| function.layout.len() as u64).sum::<u64>();
         trace.print(Stage::Read, debugging, "the module", &*module);
 
-        trace.time(Stage::Simplify, debugging, || self.simplifier.run(module))?;
+        let is_native = |inst: &_, space| wavefold_select::has_native_atomic(target, inst, space);
+        trace.time(Stage::Simplify, debugging, || self.simplifier.run(module, &is_native))?;
         trace.print(Stage::Simplify, debugging, "the module", &*module);
         if debugging.verify {
             self.verifier.run(module).map_err(|error| error.note("this is a fault in the stage `simplify`"))?;

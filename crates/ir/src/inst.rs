@@ -274,6 +274,11 @@ impl IntPredicate {
 pub struct Access(pub u32);
 
 impl Access {
+    /// The bit for `!amdgpu.no.remote.memory` on an atomic.
+    pub const NOT_REMOTE: u32 = 1 << 25;
+    /// The bit for `!amdgpu.ignore.denormal.mode` on an atomic.
+    pub const MAY_FLUSH: u32 = 1 << 26;
+
     pub const fn plain(align: u32) -> Self {
         Self(align.trailing_zeros())
     }

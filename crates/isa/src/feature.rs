@@ -71,6 +71,10 @@ features! {
     ArchitectedWorkgroupIds: Gfx1201,
     /// The hardware sets up the address of a wave's scratch.
     ArchitectedFlatScratch: Gfx942 | Gfx950 | Gfx1100 | Gfx1201,
+    /// Every atomic works at agent scope on fine-grained memory, also across a bus that has few atomics.
+    FineGrainedAgentAtomics: Gfx942 | Gfx950 | Gfx1201,
+    /// An atomic add of 32-bit floats outside LDS flushes denormals.
+    FlushingAtomicAdd: Gfx90a,
     /// A scratch instruction can have both a vector and a scalar address.
     ScratchWithBothAddresses: Gfx942 | Gfx950 | Gfx1100 | Gfx1201,
     /// A scratch instruction can have only its offset.

@@ -21,6 +21,8 @@ use wavefold_ir as ir;
 use wavefold_isa::Target;
 use wavefold_mir as mir;
 
+pub use emit::has_native_atomic;
+
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
     /// Lets multiplies and adds fuse without a `contract` flag.

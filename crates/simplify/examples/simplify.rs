@@ -4,7 +4,7 @@ use wavefold_ir::{Module, Result, Verifier};
 
 fn simplified(input: &[u8]) -> Result<Module> {
     let mut module = wavefold_llvm::read(input)?;
-    wavefold_simplify::Simplifier::default().run(&mut module)?;
+    wavefold_simplify::Simplifier::default().run(&mut module, &|_, _| true)?;
     Verifier::default().run(&module)?;
     Ok(module)
 }

@@ -1,8 +1,8 @@
 //! Expands `MemCopy`, `MemMove` and `MemSet` into loads and stores of up to 16 bytes, in a row or in loops.
 
-use wavefold_ir::{BlockId, Function, Inst, IntPredicate, Op, Type, Value, space};
+use wavefold_ir::{Function, Inst, IntPredicate, Op, Type, Value, space};
 
-use crate::edit::{self, Edit, Writer, rename_split_blocks};
+use crate::edit::{self, Edit, Writer};
 
 const WIDEST: u32 = 16;
 /// The most bytes that are moved without a loop.
@@ -20,28 +20,18 @@ pub(crate) fn expand_all(function: &mut Function) {
 }
 
 fn expand(function: &mut Function, with_loops: bool) {
-    let is_bulk = |inst: &Inst| matches!(inst.op, Op::MemCopy | Op::MemMove | Op::MemSet);
-    let mut tails: Vec<u32> = (0..function.blocks.len() as u32).collect();
-    let mut writer = Writer::new(function);
-    for tail in &mut tails {
-        if !writer.function.block(BlockId(*tail)).iter().any(|&value| is_bulk(&writer.function[value])) {
-            continue;
+    let wanted = |function: &Function, inst: &Inst| {
+        matches!(inst.op, Op::MemCopy | Op::MemMove | Op::MemSet)
+            && (with_loops || small_size(function, inst).is_some())
+    };
+    edit::expand_where(function, wanted, |writer, value| {
+        let inst = writer.function[value];
+        writer.function.erase(value);
+        match small_size(writer.function, &inst) {
+            Some(size) => Transfer::new(writer, inst).in_a_row(0, size),
+            None => Transfer::new(writer, inst).in_loops(),
         }
-        for index in writer.open(*tail) {
-            let (value, inst) = writer.visit(index);
-            match is_bulk(&inst).then(|| small_size(writer.function, &inst)) {
-                Some(Some(size)) => Transfer::new(&mut writer, inst).in_a_row(0, size),
-                Some(None) if with_loops => Transfer::new(&mut writer, inst).in_loops(),
-                _ => {
-                    writer.place(value);
-                    continue;
-                }
-            }
-            writer.function.erase(value);
-        }
-        *tail = writer.block();
-    }
-    rename_split_blocks(function, &tails);
+    });
 }
 
 fn small_size(function: &Function, inst: &Inst) -> Option<u64> {
@@ -155,7 +145,7 @@ impl<'a, 'f> Transfer<'a, 'f> {
         let (body, after) = (self.writer.function.add_block(), self.writer.function.add_block());
         let branch_while_below = |writer: &mut Writer, offset: Value| {
             let has_more = writer.compare(IntPredicate::Ult, offset, end);
-            writer.emit(Inst::new(Op::Branch, Type::VOID, [has_more.0, body, after]));
+            writer.emit(edit::branch(has_more, body, after));
         };
         branch_while_below(self.writer, start);
         self.writer.open(body);
@@ -165,7 +155,7 @@ impl<'a, 'f> Transfer<'a, 'f> {
         self.writer.function[count].args = self.writer.function.add_list(0, [before, start.0, body, next.0]);
         let offset = Offset::Computed(is_backward.map_or(count, |is_backward| {
             let mirrored = self.writer.binary(Op::Sub, end, next);
-            self.writer.emit(Inst::new(Op::Select, ty, [is_backward.0, mirrored.0, count.0]))
+            self.writer.select(is_backward, mirrored, count)
         }));
         let value = self.read(offset, bytes);
         self.write(offset, value);

@@ -4,7 +4,7 @@
 //! such functions is copied once. A function with several calls is simplified first, and judged by what is left.
 
 use wavefold_ir::graph::{Dominators, Graph, refill};
-use wavefold_ir::{Function, Kind, Linkage, Module, Op, Symbol, Value, space};
+use wavefold_ir::{Function, Inst, Kind, Linkage, Module, Op, Symbol, space};
 
 /// The most instructions that a shared function may have to be inlined.
 const SMALL: usize = 500;
@@ -104,8 +104,8 @@ impl CallPlan {
         self.callees[number].calls_definitions
     }
 
-    pub fn is_inlined(&self, function: &Function, value: Value) -> bool {
-        function[value].op == Op::Call && self.callees[function[value].args[0] as usize].is_inlined
+    pub fn is_inlined(&self, inst: &Inst) -> bool {
+        inst.op == Op::Call && self.callees[inst.args[0] as usize].is_inlined
     }
 
     /// Settles whether the callers of a function that is now simplified will inline it.

@@ -5,12 +5,16 @@
 
 use std::ops::Range;
 
-use wavefold_ir::{Access, Block, BlockId, Function, Inst, IntPredicate, Op, Position, Type, Value};
-
-pub(crate) const JUMP: Inst = Inst::new(Op::Jump, Type::VOID, [0; 3]);
+use wavefold_ir::{
+    Access, Block, BlockId, Function, Inst, IntPredicate, Kind, Module, Op, Param, Position, Type, Value,
+};
 
 pub(crate) fn jump(to: u32) -> Inst {
-    Inst { args: [to, 0, 0], ..JUMP }
+    Inst::new(Op::Jump, Type::VOID, [to, 0, 0])
+}
+
+pub(crate) fn branch(condition: Value, if_true: u32, if_false: u32) -> Inst {
+    Inst::new(Op::Branch, Type::VOID, [condition.0, if_true, if_false])
 }
 
 pub(crate) fn load(ty: Type, pointer: Value, align: u32) -> Inst {
@@ -132,11 +136,13 @@ pub(crate) struct Writer<'a> {
     pub position: Position,
     block: u32,
     start: u32,
+    /// For each block, whether this writer has opened it.
+    opened: Vec<bool>,
 }
 
 impl<'a> Writer<'a> {
     pub fn new(function: &'a mut Function) -> Self {
-        Self { position: function.position, function, block: 0, start: 0 }
+        Self { position: function.position, function, block: 0, start: 0, opened: Vec::new() }
     }
 
     pub fn block(&self) -> u32 {
@@ -147,6 +153,8 @@ impl<'a> Writer<'a> {
     #[inline]
     pub fn open(&mut self, block: u32) -> Range<usize> {
         (self.block, self.start) = (block, self.function.layout.len() as u32);
+        self.opened.resize(self.function.blocks.len(), false);
+        self.opened[block as usize] = true;
         self.function.span(block)
     }
 
@@ -201,6 +209,58 @@ impl<'a> Writer<'a> {
         self.emit(Inst { detail: predicate as u8, ..Inst::new(Op::ICmp, Type::I1, [left.0, right.0, 0]) })
     }
 
+    pub fn select(&mut self, condition: Value, if_true: Value, if_false: Value) -> Value {
+        self.emit(Inst::new(Op::Select, self.function[if_true].ty, [condition.0, if_true.0, if_false.0]))
+    }
+
+    /// The integer of type `ty` that lies `shift` bits up in a word.
+    pub fn field(&mut self, word: Value, shift: Value, ty: Type) -> Value {
+        let lowered = self.binary(Op::LShr, word, shift);
+        self.cast(Op::Trunc, lowered, ty)
+    }
+
+    /// The word with the integer `part` put `shift` bits up in it.
+    pub fn with_field(&mut self, word: Value, shift: Value, part: Value) -> Value {
+        let ones = self.number((1 << self.function[part].ty.bits()) - 1);
+        let field = self.binary(Op::Shl, ones, shift);
+        let others = self.with_constant(Op::Xor, field, u64::MAX);
+        let (kept, wide) = (self.binary(Op::And, word, others), self.cast(Op::ZExt, part, Type::I32));
+        let raised = self.binary(Op::Shl, wide, shift);
+        self.binary(Op::Or, kept, raised)
+    }
+
+    /// The same bytes as another type.
+    pub fn convert(&mut self, mut value: Value, to: Type) -> Value {
+        let from = self.function[value].ty;
+        if from == to {
+            return value;
+        }
+        let as_integers = |ty: Type| Type::int(ty.element_bits() as u16).with_lanes(ty.lanes());
+        if from.kind == Kind::Pointer {
+            value = self.cast(Op::PtrToInt, value, as_integers(from));
+        }
+        if from.bits() != to.bits() {
+            value = self.cast(Op::Bitcast, value, Type::int(from.bits() as u16));
+            value = self.resize(value, Type::int(to.bits() as u16), Op::ZExt);
+        }
+        if to.kind != Kind::Pointer {
+            return self.cast(Op::Bitcast, value, to);
+        }
+        value = self.cast(Op::Bitcast, value, as_integers(to));
+        self.cast(Op::IntToPtr, value, to)
+    }
+
+    /// Opens `block`, and makes `call` the phi of `results` there, which are pairs of a block and a value.
+    pub fn join(&mut self, call: Value, block: u32, results: Vec<u32>) {
+        let ty = self.function[call].ty;
+        self.function.erase(call);
+        self.open(block);
+        if ty != Type::VOID {
+            self.function[call] = Inst::new(Op::Phi, ty, self.function.add_list(0, results));
+            self.place(call);
+        }
+    }
+
     /// Emits nothing if the value has the type already.
     pub fn cast(&mut self, op: Op, value: Value, ty: Type) -> Value {
         if self.function[value].ty == ty { value } else { self.emit(Inst::new(op, ty, [value.0, 0, 0])) }
@@ -212,9 +272,45 @@ impl<'a> Writer<'a> {
     }
 }
 
-/// After blocks were split, makes phis name the last part of each; `tails` has that for every block.
-pub(crate) fn rename_split_blocks(function: &mut Function, tails: &[u32]) {
-    for block in 0..function.blocks.len() as u32 {
-        function.map_phi_blocks(block, |from| tails.get(from as usize).copied().unwrap_or(from));
+/// Has `expand` write out each instruction that is `wanted`, and tells whether there was one. It may go on in new
+/// blocks, but its own phis must not name the block that it started in. Blocks that it adds without opening them are
+/// searched as well.
+pub(crate) fn expand_where(
+    function: &mut Function,
+    wanted: impl Fn(&Function, &Inst) -> bool,
+    mut expand: impl FnMut(&mut Writer, Value),
+) -> bool {
+    // For each block, the one that now holds its end.
+    let mut tails = Vec::new();
+    let mut writer = Writer::new(function);
+    let mut has_expanded = false;
+    while tails.len() < writer.function.blocks.len() {
+        let (block, function) = (tails.len() as u32, &*writer.function);
+        let is_new = writer.opened.get(block as usize) == Some(&true);
+        if is_new || !function.block(BlockId(block)).iter().any(|&value| wanted(function, &function[value])) {
+            tails.push(block);
+            continue;
+        }
+        for index in writer.open(block) {
+            let (value, inst) = writer.visit(index);
+            if wanted(writer.function, &inst) { expand(&mut writer, value) } else { writer.place(value) }
+        }
+        tails.push(writer.block());
+        has_expanded = true;
     }
+    for block in (0..function.blocks.len() as u32).filter(|_| has_expanded) {
+        function.map_phi_blocks(block, |from| tails[from as usize]);
+    }
+    has_expanded
+}
+
+/// The number of an intrinsic's declaration, which is added if it is not there.
+pub(crate) fn declare(module: &mut Module, name: String, result: Type, params: &[Type]) -> u32 {
+    let types_fit = |known: &Function| known.result == result && known.params.iter().map(|param| &param.ty).eq(params);
+    let found = module.functions.iter().rposition(|known| known.name == name && types_fit(known));
+    found.unwrap_or_else(|| {
+        let params = params.iter().map(|&ty| Param::new(ty)).collect();
+        module.functions.push(Function { params, result, ..Function::new(name, Position::UNKNOWN) });
+        module.functions.len() - 1
+    }) as u32
 }

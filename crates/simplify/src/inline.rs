@@ -3,37 +3,17 @@
 //! Each call becomes a jump to the callee's blocks, and a phi of what they return. Leaves the blocks to be merged by
 //! `clean`.
 
-use wavefold_ir::{Block, BlockId, Function, Inst, Module, Op, Type, Value};
+use wavefold_ir::{Block, BlockId, Function, Inst, Module, Op, Value};
 
 use crate::calls::CallPlan;
-use crate::edit::{Edit, Writer, jump, rename_split_blocks};
+use crate::edit::{Edit, Writer, expand_where, jump};
 
 /// Whether a call was inlined. `function` is number `number`, taken out of `module`.
 pub(crate) fn run(function: &mut Function, number: usize, module: &Module, plan: &CallPlan) -> bool {
-    if !plan.calls_definitions(number) {
-        return false;
-    }
-    let blocks = function.blocks.len();
-    let mut tails = Vec::new();
-    let mut writer = Writer::new(function);
-    while tails.len() < writer.function.blocks.len() {
-        let block = tails.len() as u32;
-        if !writer.function.block(BlockId(block)).iter().any(|&value| plan.is_inlined(writer.function, value)) {
-            tails.push(block);
-            continue;
-        }
-        for index in writer.open(block) {
-            let (value, call) = writer.visit(index);
-            if plan.is_inlined(writer.function, value) {
-                splice(&mut writer, value, &module.functions[call.args[0] as usize]);
-            } else {
-                writer.place(value);
-            }
-        }
-        tails.push(writer.block());
-    }
-    rename_split_blocks(function, &tails);
-    function.blocks.len() != blocks
+    let expand = |writer: &mut Writer, call: Value| {
+        splice(writer, call, &module.functions[writer.function[call].args[0] as usize])
+    };
+    plan.calls_definitions(number) && expand_where(function, |_, inst| plan.is_inlined(inst), expand)
 }
 
 /// Ends the open block at `call`, and opens the one that the callee returns to.
@@ -67,10 +47,5 @@ fn splice(writer: &mut Writer, call: Value, callee: &Function) {
             function[last] = jump(after);
         }
     }
-    function.erase(call);
-    writer.open(after);
-    if callee.result != Type::VOID {
-        writer.function[call] = Inst::new(Op::Phi, callee.result, writer.function.add_list(0, returns));
-        writer.place(call);
-    }
+    writer.join(call, after, returns);
 }

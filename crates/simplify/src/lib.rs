@@ -6,12 +6,15 @@
 //! - variables are SSA values wherever their addresses allow it;
 //! - an access is flat only if its address space cannot be told;
 //! - there is no `MemCopy`, `MemMove` or `MemSet`;
+//! - there is no atomic operation that the target lacks, and no call through a pointer to a known function;
 //! - every cycle has one entry;
 //! - a global load that no write can precede is `UNCLOBBERED`.
 //!
 //! A survey of each function tells which passes have work, so optimised input is only looked at, not rewritten.
 
+mod addresses;
 mod alias;
+mod atomics;
 mod bulk_memory;
 mod calls;
 mod clean;
@@ -20,6 +23,7 @@ mod edit;
 mod effects;
 mod flow;
 mod forward;
+mod indirect;
 mod inline;
 mod irreducible;
 mod promote;
@@ -29,7 +33,7 @@ mod trip_count;
 mod unclobbered;
 mod unroll;
 
-use wavefold_ir::{Function, Module, Result};
+use wavefold_ir::{Function, Inst, Module, Result};
 
 use calls::CallPlan;
 use effects::Effect;
@@ -39,6 +43,9 @@ use survey::Survey;
 
 /// Each round of promotion or unrolling can uncover work for another, one level of pointers or loops further out.
 const ROUNDS: usize = 8;
+
+/// Whether the target has an instruction for an `AtomicRmw` of 32 or 64 bits, in an address space.
+pub type IsNative<'a> = &'a dyn Fn(&Inst, u16) -> bool;
 
 #[derive(Default)]
 pub struct Simplifier {
@@ -53,6 +60,7 @@ struct Passes {
     /// Both describe the function as it is between two passes.
     flow: Flow,
     survey: Survey,
+    addresses: addresses::Addresses,
     aliases: alias::Aliases,
     cleaner: clean::Cleaner,
     duplicator: duplicate::Duplicator,
@@ -70,7 +78,9 @@ struct Context<'a> {
 }
 
 impl Simplifier {
-    pub fn run(&mut self, module: &mut Module) -> Result<()> {
+    pub fn run(&mut self, module: &mut Module, is_native: IsNative) -> Result<()> {
+        indirect::run(module);
+        let (mut with_atomics, mut has_frames) = (Vec::new(), false);
         self.effects.clear();
         self.effects.extend(module.functions.iter().map(Effect::of_calling));
         self.plan.compute(module);
@@ -81,8 +91,16 @@ impl Simplifier {
             self.plan.decide(number, &function);
             module.functions[number] = function;
             result?;
+            has_frames |= self.passes.survey.has_allocas;
+            with_atomics.extend(self.passes.survey.has_atomics.then_some(number));
         }
         self.plan.drop_unneeded_bodies(module);
+        // Last, when inlining has told all that can be known of their address spaces.
+        for number in with_atomics {
+            let mut function = std::mem::take(&mut module.functions[number]);
+            atomics::run(&mut function, module, is_native, has_frames);
+            module.functions[number] = function;
+        }
         Ok(())
     }
 }
@@ -130,7 +148,11 @@ impl Passes {
         if self.duplicator.rotate_loops(function, context, &mut self.flow) {
             self.repair(function, context);
         }
+        self.addresses.bound_counters(function, &self.flow);
         if self.unroller.unroll_partly(function, &self.flow) {
+            self.clean(function, context);
+        }
+        if self.addresses.split(function, &self.flow) {
             self.clean(function, context);
         }
         self.aliases.compute(function, context, &self.flow);

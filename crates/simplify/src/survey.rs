@@ -8,6 +8,7 @@ use crate::flow::Flow;
 #[derive(Default)]
 pub(crate) struct Survey {
     pub has_allocas: bool,
+    pub has_atomics: bool,
     pub has_bulk_memory: bool,
     pub has_flat_accesses: bool,
     /// Loads that may be global and are not `UNCLOBBERED`.
@@ -28,6 +29,7 @@ impl Survey {
                 }
                 Op::Load | Op::Store | Op::AtomicRmw | Op::CmpXchg => {
                     let space = function[inst.value(0)].ty.detail;
+                    survey.has_atomics |= matches!(inst.op, Op::AtomicRmw | Op::CmpXchg);
                     survey.has_flat_accesses |= space == space::FLAT;
                     survey.has_unmarked_loads |=
                         inst.op == Op::Load && space <= space::GLOBAL && !inst.flags.contains(Flags::UNCLOBBERED);

@@ -1,6 +1,6 @@
 //! Finds the loops that run a constant number of times.
 
-use wavefold_ir::{BlockId, Function, Inst, Op, Value};
+use wavefold_ir::{BlockId, Function, Inst, Op, Type, Value};
 
 use crate::edit::Edit;
 use crate::flow::{Flow, only};
@@ -9,6 +9,9 @@ use crate::flow::{Flow, only};
 const STEPS: u64 = 64;
 /// The most operations between a counter and its next value, or the test.
 const CHAIN: usize = 4;
+
+/// Larger loops are not looked at, which keeps deep nests linear.
+const BLOCKS: u32 = 256;
 
 /// A loop with one way in, one way round and one way out.
 pub(crate) struct CountedLoop {
@@ -22,6 +25,8 @@ pub(crate) struct CountedLoop {
     pub stay: u32,
     /// How often the header runs.
     pub trips: u64,
+    /// The phi that it counts with, if that is a 32-bit sum, and the least and the greatest number that it can be.
+    pub counter: Option<(Value, (i32, i32))>,
 }
 
 /// Operations with constants that are applied to a phi, the last one first.
@@ -62,7 +67,7 @@ impl<'a> Chain<'a> {
 }
 
 pub(crate) fn counted(function: &Function, flow: &Flow, index: u32) -> Option<CountedLoop> {
-    let header = flow.loops.all()[index as usize].header;
+    let header = Some(flow.loops.all()[index as usize]).filter(|found| found.size <= BLOCKS)?.header;
     let (entry, latch) = (flow.entry(index)?, flow.latch(index)?);
     let exits = flow.loops.nodes(index).iter().flat_map(|&from| flow.exits_from(index, from).map(move |to| (from, to)));
     let (exiting, exit) = only(exits)?;
@@ -76,7 +81,12 @@ pub(crate) fn counted(function: &Function, flow: &Flow, index: u32) -> Option<Co
     let start = function.constant(function.value_from(test.phi, entry)?)?;
     let next = Chain::to(function, function.value_from(test.phi, latch)?).filter(|next| next.phi == test.phi)?;
     let trips = count_trips(start, &next, &test, exits_if.into())?;
+    let last = next.sum(0).and_then(|step| i32::try_from(i128::from(start as i32) + step * i128::from(trips - 1)).ok());
+    let range = last
+        .filter(|_| function[test.phi].ty == Type::I32)
+        .map(|last| (last.min(start as i32), last.max(start as i32)));
     Some(CountedLoop {
+        counter: range.map(|range| (test.phi, range)),
         index,
         header,
         entry,

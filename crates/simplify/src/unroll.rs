@@ -1,5 +1,5 @@
-//! Unrolls loops that run a constant number of times: fully if they are short or index an alloca, else by a factor that
-//! divides the count, so that several loads are in flight at once.
+//! Unrolls loops that run a constant number of times: fully if they are short or index an alloca, else by a small
+//! factor, so that several loads are in flight at once. What the factor leaves over runs before the loop.
 //!
 //! The copies are put *before* the loop's own blocks, which thus hold the last iteration, so no use after the loop
 //! needs changing. Needs a clean function, and leaves the folding to `clean`.
@@ -17,12 +17,10 @@ const FULL: u64 = 300;
 const FULL_FOR_ALLOCA: u64 = 3000;
 const FULL_ON_REQUEST: u64 = 16_000;
 /// The same for a loop that stays, and its largest factor.
-const PARTIAL: u64 = 128;
+const PARTIAL: u64 = 192;
 const FACTOR: u64 = 8;
 /// No function is unrolled past this many instructions.
 const FUNCTION_SIZE: usize = 1 << 18;
-/// Larger loops are not looked at, which keeps deep nests linear.
-const BLOCKS: u32 = 256;
 
 #[derive(Default)]
 pub(crate) struct Unroller {
@@ -85,7 +83,10 @@ impl Unroller {
         self.unroll_where(function, flow, |found, contents| {
             let most = FACTOR.min(PARTIAL / contents.size.saturating_sub(2).max(1));
             let is_simple = contents.has_loads && flow.loops.nodes(found.index).len() == 1;
-            (2..=most).rfind(|factor| is_simple && found.trips.is_multiple_of(*factor))
+            // An iteration that is left over costs as much code as one in the loop, and gains nothing.
+            (2..=most)
+                .filter(|_| is_simple && found.trips > most)
+                .max_by_key(|&factor| factor as i64 - 2 * (found.trips % factor) as i64)
         })
     }
 
@@ -103,7 +104,6 @@ impl Unroller {
         let mut must_wait = vec![false; flow.loops.all().len()];
         for (index, found) in (0..).zip(flow.loops.all()) {
             if !must_wait[index as usize]
-                && found.size <= BLOCKS
                 && let Some(found) = counted(function, flow, index)
                 && let contents = Contents::of(function, flow, &found)
                 && let Some(factor) = factor(&found, &contents).filter(|_| contents.hint != LoopHint::KeepRolled)
@@ -134,20 +134,26 @@ impl Unroller {
     fn unroll(&mut self, function: &mut Function, blocks: &[u32], found: &CountedLoop, factor: u64) {
         let phis = function.phis(BlockId(found.header)).to_vec();
         let round: Vec<Value> = phis.iter().filter_map(|&phi| function.value_from(phi, found.latch)).collect();
-        // A new block takes over the phis, and so becomes the header if the loop stays.
-        let top = function.add_block();
+        let mut carried: Vec<Value> = phis.iter().filter_map(|&phi| function.value_from(phi, found.entry)).collect();
         let mut writer = Writer::new(function);
-        writer.open(top);
-        let mut carried: Vec<Value> = phis.iter().map(|&phi| writer.function.add_clone(phi)).collect();
-        carried.iter().for_each(|&phi| writer.place(phi));
-        writer.emit(jump(found.header));
-        writer.function.redirect(found.entry, found.header, top);
-        let mut previous = top;
-        for _ in 1..factor {
-            self.copy(&mut writer, blocks, found, phis.iter().zip(&carried));
-            writer.function.redirect(previous, found.header, self.blocks[found.header as usize]);
-            previous = self.blocks[found.latch as usize];
-            carried.iter_mut().zip(&round).for_each(|(carried, &value)| *carried = self.mapped(value));
+        let (mut previous, mut top) = (found.entry, NONE);
+        for step in 0..found.trips % factor + factor {
+            if step == found.trips % factor {
+                // A new block takes over the phis, and so becomes the header if the loop stays.
+                top = writer.function.add_block();
+                writer.open(top);
+                for (carried, (&phi, repeated)) in carried.iter_mut().zip(phis.iter().zip(&round)) {
+                    let args = writer.function.add_list(0, [previous, carried.0, found.latch, repeated.0]);
+                    *carried = writer.emit(Inst { args, ..writer.function[phi] });
+                }
+                writer.emit(jump(found.header));
+                writer.function.redirect(std::mem::replace(&mut previous, top), found.header, top);
+            } else {
+                self.copy(&mut writer, blocks, found, phis.iter().zip(&carried));
+                writer.function.redirect(previous, found.header, self.blocks[found.header as usize]);
+                previous = self.blocks[found.latch as usize];
+                carried.iter_mut().zip(&round).for_each(|(carried, &value)| *carried = self.mapped(value));
+            }
         }
         for &block in blocks {
             self.blocks[block as usize] = NONE;

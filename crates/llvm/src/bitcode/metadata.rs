@@ -143,10 +143,7 @@ impl<'a> Reader<'a> {
                             Builder::loop_property(&mut builder.function[value], &items.unwrap_or_default());
                         }
                     }
-                    (Some(value), _) => {
-                        let inst = &mut builder.function[value];
-                        inst.flags |= Builder::attachment_flag(&name, inst.op);
-                    }
+                    (Some(value), _) => Builder::mark(&mut builder.function[value], &name),
                     (None, _) if !is_on_instruction && let Some(items) = self.flat_node(node, builder)? => {
                         builder.function.metadata.push((builder.text(&name)?, items.into()));
                     }

@@ -1,6 +1,6 @@
 //! The metadata and attributes that the IR keeps. A node arrives as a list of strings.
 
-use wavefold_ir::{Flags, Inst, LoopHint, Op, Result, Type};
+use wavefold_ir::{Access, Flags, Inst, LoopHint, Op, Result, Type};
 
 use super::Builder;
 
@@ -69,14 +69,16 @@ impl Builder {
         }
     }
 
-    /// The flag that an attachment of this name stands for.
+    /// Takes an attachment that says all by its name.
     #[inline]
-    pub fn attachment_flag(name: &[u8], op: Op) -> Flags {
-        match (name, op) {
-            (b"amdgpu.noclobber" | b"invariant.load", Op::Load) => Flags::UNCLOBBERED,
-            (b"nontemporal", Op::Load | Op::Store | Op::Call) => Flags::NONTEMPORAL,
-            (b"amdgpu.no.fine.grained.memory", Op::AtomicRmw | Op::CmpXchg) => Flags::COARSE_GRAINED,
-            _ => Flags::empty(),
+    pub fn mark(inst: &mut Inst, name: &[u8]) {
+        match (name, inst.op) {
+            (b"amdgpu.noclobber" | b"invariant.load", Op::Load) => inst.flags |= Flags::UNCLOBBERED,
+            (b"nontemporal", Op::Load | Op::Store | Op::Call) => inst.flags |= Flags::NONTEMPORAL,
+            (b"amdgpu.no.fine.grained.memory", Op::AtomicRmw | Op::CmpXchg) => inst.flags |= Flags::COARSE_GRAINED,
+            (b"amdgpu.no.remote.memory", Op::AtomicRmw) => inst.args[2] |= Access::NOT_REMOTE,
+            (b"amdgpu.ignore.denormal.mode", Op::AtomicRmw) => inst.args[2] |= Access::MAY_FLUSH,
+            _ => {}
         }
     }
 }

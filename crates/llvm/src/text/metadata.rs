@@ -90,7 +90,7 @@ impl Parser<'_, '_> {
             let node = self.node_reference()?;
             if let Some(value) = value.filter(|_| !is_ignored) {
                 let inst = &mut self.builder.function[value];
-                inst.flags |= Builder::attachment_flag(name, inst.op);
+                Builder::mark(inst, name);
                 needed = needed
                     .or((name == if inst.op.is_terminator() { &b"llvm.loop"[..] } else { b"fpmath" }).then_some(node));
             }

@@ -9,11 +9,13 @@ mod control;
 mod memory;
 mod memory_model;
 mod memory_opcodes;
+mod native_atomics;
 mod operands;
 mod waterfall;
 mod wide;
 
 pub use alu::has_scalar_form;
+pub use native_atomics::has_native_atomic;
 use wavefold_ir::Result;
 use wavefold_ir::graph::refill;
 use wavefold_isa::Op::*;

@@ -39,6 +39,7 @@ pub(super) fn fold(function: &mut Function, module: &Module, value: Value) -> Fo
         | Op::Or
         | Op::Xor
         | Op::ICmp => arithmetic(function, inst),
+        Op::FAdd | Op::FMul => float_arithmetic(function, value),
         Op::Select => match function.constant(inst.value(0)) {
             Some(condition) => Folded::Value(inst.value(2 - condition as usize)),
             None if inst.args[1] == inst.args[2] => Folded::Value(inst.value(1)),
@@ -86,6 +87,34 @@ fn arithmetic(function: &Function, inst: Inst) -> Folded {
         }
         _ => Folded::Kept,
     }
+}
+
+/// Front ends start sums at zero, and write a subtraction as a sum with a product by minus one.
+fn float_arithmetic(function: &mut Function, value: Value) -> Folded {
+    let inst = function[value];
+    let (sign, one) = (
+        1 << (inst.ty.element_bits() - 1),
+        match inst.ty.kind {
+            Kind::Half => 0x3c00,
+            Kind::BFloat => 0x3f80,
+            Kind::Float => 1f32.to_bits().into(),
+            _ => 1f64.to_bits(),
+        },
+    );
+    for [constant, other] in [[inst.value(1), inst.value(0)], [inst.value(0), inst.value(1)]] {
+        match (inst.op, function.constant(constant)) {
+            (Op::FAdd, Some(bits)) if bits == sign || bits == 0 && inst.flags.contains(Flags::NO_SIGNED_ZEROS) => {
+                return Folded::Value(other);
+            }
+            (Op::FMul, Some(bits)) if bits == one => return Folded::Value(other),
+            (Op::FMul, Some(bits)) if bits == one | sign => {
+                function[value] = Inst { op: Op::FNeg, args: [other.0, 0, 0], ..inst };
+                break;
+            }
+            _ => {}
+        }
+    }
+    Folded::Kept
 }
 
 fn cast(function: &Function, inst: Inst) -> Folded {

@@ -1,7 +1,7 @@
 //! Rewrites one load or store as operations on the values of variables.
 
 use wavefold_ir::graph::NONE;
-use wavefold_ir::{Inst, Kind, Op, Type, Value};
+use wavefold_ir::{Inst, Op, Type, Value};
 
 use super::State;
 use super::slots::{Access, Slots};
@@ -53,7 +53,7 @@ impl Site<'_, '_> {
     fn load(&mut self, pointer: Value) -> Value {
         let first = self.access.variables.start as usize;
         if !self.slots.variables[first].is_word {
-            return self.convert(self.state.values[first], self.access.ty);
+            return self.writer.convert(self.state.values[first], self.access.ty);
         }
         let ((piece_type, count), indexed) = (self.pieces(), self.indexed_part(pointer));
         let mut whole = self.writer.function.add_undef(piece_type.with_lanes(count));
@@ -61,36 +61,30 @@ impl Site<'_, '_> {
             let word = self.locate(indexed, piece);
             let mut bits = self.read(word);
             if let Some(shift) = word.shift {
-                bits = self.writer.binary(Op::LShr, bits, shift);
-                bits = self.writer.cast(Op::Trunc, bits, piece_type);
+                bits = self.writer.field(bits, shift, piece_type);
             }
             let lane = (count > 1).then(|| self.writer.number(piece));
             whole = self.insert(whole, bits, lane);
         }
-        self.convert(whole, self.access.ty)
+        self.writer.convert(whole, self.access.ty)
     }
 
     fn store(&mut self, pointer: Value, value: Value) {
         let first = self.access.variables.start;
         let variable = &self.slots.variables[first as usize];
         if !variable.is_word {
-            let value = self.convert(value, variable.ty);
+            let value = self.writer.convert(value, variable.ty);
             return self.state.write(first, value);
         }
         let ((piece_type, count), indexed) = (self.pieces(), self.indexed_part(pointer));
-        let whole = self.convert(value, piece_type.with_lanes(count));
+        let whole = self.writer.convert(value, piece_type.with_lanes(count));
         for piece in 0..count {
             let word = self.locate(indexed, piece);
             let lane = (count > 1).then(|| self.writer.number(piece));
             let mut bits = self.extract(whole, lane);
             if let Some(shift) = word.shift {
-                let (old, ones) = (self.read(word), self.writer.number((1 << piece_type.bits()) - 1));
-                let field = self.writer.binary(Op::Shl, ones, shift);
-                let others = self.writer.with_constant(Op::Xor, field, u64::MAX);
-                let kept = self.writer.binary(Op::And, old, others);
-                bits = self.writer.cast(Op::ZExt, bits, Type::I32);
-                bits = self.writer.binary(Op::Shl, bits, shift);
-                bits = self.writer.binary(Op::Or, kept, bits);
+                let old = self.read(word);
+                bits = self.writer.with_field(old, shift, bits);
             }
             let updated = self.insert(self.state.values[word.variable as usize], bits, word.lane);
             self.state.write(word.variable, updated);
@@ -149,26 +143,5 @@ impl Site<'_, '_> {
         };
         let variable = if self.access.variables.len() == 1 { first } else { first + offset as u32 / 4 };
         Word { variable, lane: is_vector.then_some(lane), shift: (bytes < 4).then_some(shift) }
-    }
-
-    /// The same bytes as another type.
-    fn convert(&mut self, mut value: Value, to: Type) -> Value {
-        let from = self.writer.function[value].ty;
-        if from == to {
-            return value;
-        }
-        let as_integers = |ty: Type| Type::int(ty.element_bits() as u16).with_lanes(ty.lanes());
-        if from.kind == Kind::Pointer {
-            value = self.writer.cast(Op::PtrToInt, value, as_integers(from));
-        }
-        if from.bits() != to.bits() {
-            value = self.writer.cast(Op::Bitcast, value, Type::int(from.bits() as u16));
-            value = self.writer.resize(value, Type::int(to.bits() as u16), Op::ZExt);
-        }
-        if to.kind != Kind::Pointer {
-            return self.writer.cast(Op::Bitcast, value, to);
-        }
-        value = self.writer.cast(Op::Bitcast, value, as_integers(to));
-        self.writer.cast(Op::IntToPtr, value, to)
     }
 }

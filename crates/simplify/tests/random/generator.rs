@@ -63,7 +63,7 @@ pub fn kernel(seed: u64) -> String {
     }
     generator.line("define amdgpu_kernel void @k(ptr noalias %a, ptr %b, ptr %c, i32 %x) {".into());
     let shared = "addrspacecast (ptr addrspace(3) @shared to ptr)";
-    let sum = generator.body(&[("%a", REGION_BYTES), ("%b", 32), ("%c", 32), (shared, 32)], 3);
+    let sum = generator.body(&[("%a", REGION_BYTES), ("%b", 256), ("%c", 32), (shared, 32)], 3);
     generator.line(format!("store i32 {sum}, ptr %a\nret void\n}}"));
     generator.text
 }
@@ -145,6 +145,12 @@ impl Generator {
         let stride = if self.is_wild() { 1 } else { 1 << bytes.trailing_zeros().min(3) };
         let places = (object.bytes - bytes) / stride + 1;
         let index = match self.loops.last() {
+            Some((counter, bound, ..)) if 2 * bound + 4 <= places && self.random.bool() => {
+                let (counter, number, term) = (counter.clone(), self.random.u32(0..3), self.below(3));
+                let doubled = self.emit(format!("shl i32 {counter}, 1"));
+                let shifted = self.emit(format!("add nsw i32 {doubled}, {number}"));
+                self.emit(format!("add nsw i32 {term}, {shifted}"))
+            }
             Some((counter, bound, ..)) if *bound <= places && self.random.bool() => counter.clone(),
             _ => {
                 if self.is_wild() {

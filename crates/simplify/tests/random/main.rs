@@ -19,7 +19,7 @@ fn simplified_kernels_compute_the_same() {
         let check = std::panic::AssertUnwindSafe(|| {
             let mut module = wavefold_llvm::read(text.as_bytes()).unwrap();
             let expected = interpreter::run(&module, seed);
-            simplifier.run(&mut module).unwrap();
+            simplifier.run(&mut module, &|_, _| false).unwrap();
             Verifier::default().run(&module).unwrap_or_else(|error| panic!("{error}\n{module}"));
             assert!(interpreter::run(&module, seed) == expected, "the results differ\n{module}");
             for function in module.functions.iter().filter(|function| !function.is_declaration()) {
