@@ -17,8 +17,10 @@ const GROWTH_FACTOR: usize = 4;
 #[derive(Clone, Copy, Default)]
 struct Callee {
     calls: u32,
-    /// Something other than a direct call needs its body.
+    /// Its body is needed even if nothing calls it.
     is_root: bool,
+    /// Its body stays in any case, and the calls that replace indirect ones keep it within its kernels' bounds.
+    has_address: bool,
     closes_cycle: bool,
     is_inlined: bool,
     calls_definitions: bool,
@@ -60,7 +62,7 @@ impl CallPlan {
                 self.callees[node as usize - 1].calls_definitions |= is_call;
                 let entry = &mut self.callees[callee as usize];
                 entry.calls += u32::from(is_call);
-                entry.is_root |= !is_call;
+                entry.has_address |= !is_call;
                 entry.closes_cycle |= self.search.rank(callee + 1) <= self.search.rank(node);
             }
         }
@@ -83,7 +85,8 @@ impl CallPlan {
         }
         for address in module.globals.iter().flat_map(|global| &global.addresses) {
             if let Symbol::Function(number) = address.symbol {
-                self.callees[number as usize].is_root = true;
+                let callee = &mut self.callees[number as usize];
+                (callee.is_root, callee.has_address) = (true, true);
             }
         }
         let is_root = |&number: &usize| self.callees[number].is_root && !functions[number].is_declaration();
@@ -142,6 +145,6 @@ impl CallPlan {
 
 impl Callee {
     fn may_be_inlined(&self, function: &Function) -> bool {
-        !self.closes_cycle && !function.is_kernel && function.attribute("noinline").is_none()
+        !self.closes_cycle && !self.has_address && !function.is_kernel && function.attribute("noinline").is_none()
     }
 }
