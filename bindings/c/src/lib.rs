@@ -68,7 +68,8 @@ impl COptions {
     /// # Safety
     /// Its strings are null, or end in a zero.
     unsafe fn read(&self) -> Result<Options, String> {
-        let text = |text: *const c_char| (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.to_string_lossy().into());
+        let text =
+            |text: *const c_char| (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.to_string_lossy().into());
         let forms = [Emit::CodeObject, Emit::Relocatable, Emit::Assembly];
         let mut options = Options::default();
         options.chip = text(self.mcpu);

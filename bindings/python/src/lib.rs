@@ -115,7 +115,8 @@ fn compile(
         "asm" => Emit::Assembly,
         _ => return Err(PyValueError::new_err(format!("emit is 'hsaco', 'obj' or 'asm', not {emit:?}"))),
     };
-    let output = py.detach(|| COMPILER.with_borrow_mut(|compiler| compiler.compile(&source, &options))).map_err(raise)?;
+    let output =
+        py.detach(|| COMPILER.with_borrow_mut(|compiler| compiler.compile(&source, &options))).map_err(raise)?;
     Ok(Output { data: PyBytes::new(py, &output.bytes).unbind(), kernels: output.kernels })
 }
 
@@ -171,7 +172,9 @@ fn launch(
         });
         let object = CodeObject::parse(&code_object).map_err(raise)?;
         let (emulator, launch) = (Emulator::new(&object).map_err(raise)?, Launch { kernel, grid, block, dynamic_lds });
-        emulator.launch(&launch, &mut arguments.collect::<Vec<_>>(), &mut emulator::Options::default()).map_err(raise)?;
+        emulator
+            .launch(&launch, &mut arguments.collect::<Vec<_>>(), &mut emulator::Options::default())
+            .map_err(raise)?;
         Ok(buffers)
     })
 }

@@ -45,6 +45,7 @@ def multiply_add(chip: str = "gfx942", **options: Any) -> Any:
 
 @on_each_chip
 @pytest.mark.parametrize("fused", [True, False])
+@pytest.mark.parametrize("installed", [True], indirect=True, ids=["after-O3"])  # which puts both in one block
 def test_fusion_follows_the_option(chip: str, fused: bool) -> None:
     a, b, out = RANDOM.standard_normal((3, 800), np.float32)
     launch(multiply_add(chip, enable_fp_fusion=fused), (2,), out, a, b, np.int32(800))

@@ -19,10 +19,11 @@ fn gap(text: &[u8]) -> usize {
 /// Fills with no-ops up to where a kernel can start.
 pub(crate) fn align_kernel(text: &mut Vec<u8>, target: &Target) {
     if gap(text) > 0 {
+        let start = text.len();
         append(text, Inst::new(Op::s_nop, &[], &[]), target);
-    }
-    while gap(text) > 0 {
-        text.extend_from_within(text.len() - 4..);
+        while gap(text) > 0 {
+            text.extend_from_within(start..text.len().min(start + gap(text)));
+        }
     }
 }
 

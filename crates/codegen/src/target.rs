@@ -15,14 +15,18 @@ pub fn choose_target(module: &Module, chip: Option<&str>, features: &str) -> Res
 
     let has_kernels = module.functions.iter().any(|function| function.is_kernel);
     let mut chosen: Option<(&Function, Target)> = None;
-    for function in module.functions.iter().filter(|function| function.is_kernel == has_kernels) {
-        let mut target = match (given, function.attribute("target-cpu")) {
-            _ if function.is_declaration() => continue,
+    let mut last_attributes = None;
+    for function in module.functions.iter().filter(|f| f.is_kernel == has_kernels && !f.is_declaration()) {
+        let attributes = (function.attribute("target-cpu"), function.attribute("target-features"));
+        if last_attributes.replace(attributes) == Some(attributes) {
+            continue;
+        }
+        let mut target = match (given, attributes.0) {
             (Some(target), _) => target,
             (None, Some(chip)) => named(chip, function.position)?,
             (None, None) => continue,
         };
-        for item in function.attribute("target-features").unwrap_or_default().split(',') {
+        for item in attributes.1.unwrap_or_default().split(',') {
             if item.get(1..).is_some_and(|name| SETTINGS.contains(&name)) {
                 target = target.with_features(item).map_err(|error| refuse(function.position, &error))?;
             }

@@ -104,6 +104,10 @@ impl Compiler {
     }
 
     fn run(&mut self, input: &[u8], options: &Options) -> Result<Output, Error> {
+        // LLVM takes it for a module, but it is what a failed front end leaves.
+        if input.is_empty() {
+            return Err(Error::new("the input is empty"));
+        }
         let Self { pipeline, trace } = self;
         let &Options { fuse_multiply_add, threads, ref debugging, .. } = options;
         let locate = |diagnostic| Error::at(input, diagnostic);

@@ -10,7 +10,7 @@ use wavefold_ir::{Diagnostic, Report};
 pub struct Error {
     /// What is wrong.
     pub message: String,
-    /// Absent for bitcode, and for errors about the input as a whole.
+    /// Absent for binary input, and for errors about the input as a whole.
     pub location: Option<Box<Location>>,
     /// Why it is wrong.
     pub note: Option<String>,
@@ -37,6 +37,10 @@ impl Location {
 
     fn new(source: &[u8], offset: usize) -> Option<Self> {
         let (before, after) = source.split_at_checked(offset)?;
+        // A binary file has no lines to show.
+        if source.contains(&0) {
+            return None;
+        }
         let is_newline = |&byte: &u8| byte == b'\n';
         Some(Self {
             line: before.split(is_newline).count(),

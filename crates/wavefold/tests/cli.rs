@@ -136,8 +136,9 @@ fn clashing_outputs_are_refused_before_anything_is_written() {
 }
 
 #[test]
-fn unknown_names_are_refused_by_name() {
+fn refusals_name_their_cause() {
     let folder = Folder::new();
+    assert!(folder.failure("compile - --mcpu gfx942", 1).contains("<stdin>: the input is empty"));
     assert!(folder.failure("compile saxpy.ll", 1).contains("--mcpu"));
     assert!(folder.failure("compile saxpy.ll --mcpu gfx999", 1).contains("`gfx999`"));
     assert!(folder.failure("compile saxpy.ll --mcpu gfx942 --mattr=+warp", 1).contains("`warp`"));
