@@ -27,6 +27,24 @@ pub(crate) fn element(op: Op, ty: Type, from: Type, args: [u64; 3]) -> u64 {
     }
 }
 
+/// Whether an integer instruction keeps its flag on one element. `from` is the type of its operands.
+pub(crate) fn keeps_promise(promise: &str, name: &str, ty: Type, from: Type, [a, b]: [u64; 2]) -> bool {
+    let signed = promise == "nsw";
+    let number = |bits, width| if signed { i128::from(sign_extended(bits, width)) } else { i128::from(bits) };
+    let (x, y, scale) = (number(a, from.bits), number(b, from.bits), 1 << (b % u64::from(from.bits)));
+    let exact = match (promise, name) {
+        ("disjoint", _) => return a & b == 0,
+        ("nneg", _) => return a >> (from.bits - 1) == 0,
+        ("exact", _) => return x % scale == 0,
+        (_, "add") => Some(x + y),
+        (_, "sub") => Some(x - y),
+        (_, "mul") => x.checked_mul(y),
+        (_, "shl") => x.checked_mul(scale),
+        _ => Some(x),
+    };
+    exact.is_some_and(|exact| number(exact as u64 & low_bits(ty.bits), ty.bits) == exact)
+}
+
 fn integer(name: &str, bits: u32, [a, b, c]: [u64; 3]) -> u64 {
     let (mask, signed) = (low_bits(bits), |value| sign_extended(value, bits));
     let amount = |value: u64| value % u64::from(bits);

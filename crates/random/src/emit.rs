@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::instructions::{Body, Value};
-use crate::program::{ARRAY_BYTES, Exit, Function, Program, Type};
+use crate::program::{ARRAY_BYTES, Exit, Function, Program, Statement, Type};
 
 /// Where a variable's value comes from at some point.
 #[derive(Clone, Copy, PartialEq)]
@@ -16,8 +16,7 @@ enum Origin {
 /// For each block and variable, the origin on entry. `predecessors` has an entry for each edge.
 fn origins(function: &Function, order: &[usize], predecessors: &[Vec<usize>]) -> Vec<Vec<Origin>> {
     let assigns = |block: usize, variable| {
-        let is_assignment =
-            |statement: &_| matches!(statement, crate::program::Statement::Assign(target, _) if *target == variable);
+        let is_assignment = |statement: &_| matches!(statement, Statement::Assign(target, _) if *target == variable);
         block == 0 || function.blocks[block].statements.iter().any(is_assignment)
     };
     let mut origins = vec![vec![Origin::Unknown; function.variables.len()]; function.blocks.len()];
@@ -69,8 +68,8 @@ impl Program {
             let attribute = if function.is_inlinable { "" } else { " noinline" };
             return format!("define internal {result} @f{number}(ptr addrspace(1) %input{parameters}){attribute}");
         }
-        let buffers =
-            "ptr addrspace(1) noalias %output, ptr addrspace(1) noalias %totals, ptr addrspace(1) noalias %input";
+        let noalias = if self.is_noalias { " noalias" } else { "" };
+        let buffers = ["output", "totals", "input"].map(|name| format!("ptr addrspace(1){noalias} %{name}")).join(", ");
         let occupancy = if self.is_crowded { r#" "amdgpu-waves-per-eu"="8""# } else { "" };
         format!(
             r#"define amdgpu_kernel void @test({buffers}{parameters}) "amdgpu-flat-work-group-size"="1,{}"{occupancy}"#,

@@ -223,6 +223,8 @@ impl Generator<'_> {
     fn integer(&mut self, theme: Theme, wanted: Wanted) -> Expr {
         let (ty, variant) = (wanted.ty, self.rng.u8(..6));
         match (theme, variant) {
+            _ if ty.count == 1 && self.one_in(25) => self.odd_width(wanted),
+            (Theme::Bytes, 0) if ty == Type::I32 => self.sum_of_parts(wanted),
             (Theme::Bytes, _) => self.bytes(wanted),
             (Theme::Logic, 0) => self.operand(wanted).with("xor", u64::MAX),
             (Theme::Logic, 1..3) => {
@@ -258,6 +260,49 @@ impl Generator<'_> {
             }
             _ => self.apply(Op::Binary, &["add", "add", "sub", "mul"], 2, wanted),
         }
+    }
+
+    /// Two operations in a width that no register has.
+    fn odd_width(&mut self, wanted: Wanted) -> Expr {
+        let bits = self.pick(&[3, 7, 12, 24, 31, 33, 48]);
+        let [a, b, c] = [0; 3].map(|_| self.leaf(wanted.ty, wanted.is_uniform).resize(bits, self.rng.bool()));
+        let inner = a.binary(self.pick(&["add", "sub", "mul", "shl", "xor"]), b);
+        let outer = match self
+            .pick(&["lshr", "ashr", "udiv", "srem", "smin", "umax", "sadd.sat", "usub.sat", "ctlz", "fshl", "abs"])
+        {
+            name @ ("lshr" | "ashr" | "udiv" | "srem") => inner.binary(name, c),
+            name @ ("ctlz" | "abs") => Expr::new(c.ty, Op::Intrinsic(name), [inner]),
+            "fshl" => Expr::new(c.ty, Op::Intrinsic("fshl"), [inner, c.clone(), c]),
+            name => Expr::new(c.ty, Op::Intrinsic(name), [inner, c]),
+        };
+        outer.resize(wanted.ty.bits, self.rng.bool())
+    }
+
+    /// A dot product, a sum of distances or a packed result of the bytes or halves of two values, or nearly one.
+    fn sum_of_parts(&mut self, wanted: Wanted) -> Expr {
+        let sources = [0; 2].map(|_| self.leaf(Type::I32, wanted.is_uniform));
+        let (size, signed, kind) = (self.pick(&[8, 8, 16]), self.one_in(3), self.rng.u8(..6));
+        let mut sum = if kind < 2 { self.operand(wanted) } else { Expr::splat(Type::I32, 0) };
+        for first in (0..32).step_by(size as usize) {
+            let [a, b] = sources.clone().map(|source| {
+                let first = if self.one_in(20) { self.pick(&[0, 16]) } else { first };
+                source.with("lshr", first).resize(size, false).resize(32, signed != self.one_in(20))
+            });
+            let intrinsic = |name, args: &[Expr]| Expr::new(Type::I32, Op::Intrinsic(name), args);
+            let part = match kind {
+                0 => a.binary("mul", b),
+                1 | 2 => intrinsic("abs", &[a.binary("sub", b)]),
+                3 => a.binary("add", b).with("add", u64::from(!self.one_in(8))).with("lshr", 1),
+                4 => intrinsic("smin", &[a.binary("add", b), Expr::splat(Type::I32, (1 << size) - 1)]),
+                _ => a.binary(self.pick(&["add", "add", "add", "sub"]), b),
+            };
+            sum = if kind < 2 {
+                sum.binary("add", part)
+            } else {
+                sum.binary("or", part.with("and", (1 << size) - 1).with("shl", first))
+            };
+        }
+        sum
     }
 
     /// A graph that uses its few leaves more than once.

@@ -41,8 +41,11 @@ impl Program {
     pub fn generate(seed: u64, wave_size: u32) -> Self {
         let mut rng = Rng::with_seed(seed);
         loop {
-            let program = Self::attempt(&mut rng, wave_size as usize);
-            if program.results().is_some() {
+            let mut program = Self::attempt(&mut rng, wave_size as usize);
+            if rng.bool() {
+                program.for_each_expression(|expr| expr.promise = rng.choice(promises(expr.op)).unwrap_or(&""));
+            }
+            if program.drop_broken_promises() {
                 return program;
             }
         }
@@ -78,7 +81,26 @@ impl Program {
         }
         let arguments = PARAMETERS.map(|ty| interesting(rng, ty)).into();
         let output_bytes = (8 * functions[callees].variables.len()).next_power_of_two();
-        Self { functions, arguments, input: input(rng), items, wave_size, output_bytes, is_crowded }
+        Self {
+            functions,
+            arguments,
+            input: input(rng),
+            items,
+            wave_size,
+            output_bytes,
+            is_crowded,
+            is_noalias: rng.bool(),
+        }
+    }
+}
+
+fn promises(op: Op) -> &'static [&'static str] {
+    match op {
+        Op::Binary("add" | "sub" | "mul" | "shl") | Op::Cast("trunc") => &["nuw", "nsw"],
+        Op::Binary("lshr" | "ashr") => &["exact"],
+        Op::Binary("or") => &["disjoint"],
+        Op::Cast("zext" | "uitofp") => &["nneg"],
+        _ => &[],
     }
 }
 
@@ -119,7 +141,7 @@ fn input(rng: &mut Rng) -> Vec<u8> {
     let mut chunk = || {
         let element = kinds[rng.usize(..kinds.len())];
         let mut bits = element.times(64 / element.bits).build(|_| interesting(rng, element));
-        for ty in [64, 32, 16].map(|bits| Type::float(bits).times(64 / bits)) {
+        for ty in [16, 32, 64].map(|bits| Type::float(bits).times(64 / bits)) {
             let format = Format::of_width(ty.bits);
             bits |= ty
                 .build(|index| u64::from(format.decode(ty.get(bits, index)).is_nan()) << (format.fraction_bits() - 1));
@@ -227,6 +249,15 @@ impl Generator<'_> {
                 self.function.blocks[block].exit =
                     Exit::Branch(self.expression(Type::BOOL, 2, is_uniform), vec![other, next]);
             }
+        }
+        // After an early return, no later statement could count on its company.
+        let early = self.rng.usize(first..end);
+        if matches!(self.function.blocks[early].exit, Exit::Jump(_))
+            && !self.themes.contains(&Theme::Lanes)
+            && self.one_in(4)
+        {
+            self.function.blocks[early].exit =
+                Exit::Return(self.function.result.map(|ty| self.expression(ty, 2, false)));
         }
         self.company = company;
     }

@@ -1,5 +1,7 @@
 //! Computes a program's results on the host, all work-items in step.
 
+use std::collections::HashSet;
+
 use wavefold_semantics::Format;
 
 use crate::arithmetic;
@@ -23,6 +25,7 @@ struct Host<'a> {
     results: Results,
     lds: Vec<u8>,
     fuel: u32,
+    broken_promises: HashSet<*const Expr>,
 }
 
 /// One call of a function.
@@ -35,13 +38,29 @@ struct Frame {
 }
 
 impl Program {
-    /// `None` if it runs too long, or if a work-item needs one that is not with it.
+    /// `None` if it runs too long, breaks a promise, or has a work-item that needs one that is not with it.
     pub(crate) fn results(&self) -> Option<Results> {
+        self.run().filter(|host| host.broken_promises.is_empty()).map(|host| host.results)
+    }
+
+    /// Takes away the flags that do not hold. Says whether the program has results then.
+    pub(crate) fn drop_broken_promises(&mut self) -> bool {
+        let Some(Host { broken_promises, .. }) = self.run() else { return false };
+        self.for_each_expression(|expr| {
+            if broken_promises.contains(&std::ptr::from_ref(expr)) {
+                expr.promise = "";
+            }
+        });
+        true
+    }
+
+    fn run(&self) -> Option<Host<'_>> {
         let results = Results { output: vec![0; self.items * self.output_bytes], totals: [0; TOTALS.len()] };
-        let mut host = Host { program: self, results, lds: vec![0; self.items * ARRAY_BYTES], fuel: FUEL };
+        let lds = vec![0; self.items * ARRAY_BYTES];
+        let mut host = Host { program: self, results, lds, fuel: FUEL, broken_promises: HashSet::new() };
         let arguments: Vec<_> = self.arguments.iter().map(|&argument| vec![argument; self.items]).collect();
         host.call(self.kernel(), &arguments, &(0..self.items).collect::<Vec<_>>())?;
-        Some(host.results)
+        Some(host)
     }
 }
 
@@ -113,6 +132,23 @@ impl Host<'_> {
         match expr.op {
             Op::Call(callee) => return self.call(&self.program.functions[callee], &args, &frame.active),
             Op::Exchange if frame.active.len() < self.program.items => return None,
+            Op::Binary(name) | Op::Cast(name) if !expr.promise.is_empty() => {
+                let from = expr.args[0].ty;
+                let keeps = |(&a, &b): (&u64, &u64)| {
+                    (0..from.count).all(|index| {
+                        arithmetic::keeps_promise(
+                            expr.promise,
+                            name,
+                            expr.ty,
+                            from,
+                            [a, b].map(|bits| from.get(bits, index)),
+                        )
+                    })
+                };
+                if !args[0].iter().zip(&args[args.len() - 1]).all(keeps) {
+                    self.broken_promises.insert(expr);
+                }
+            }
             _ => {}
         }
         let each = frame.active.iter().enumerate().map(|(position, &item)| {

@@ -118,11 +118,11 @@ impl<'a> Body<'a> {
         self.call(args[0].ty, &format!("{name}.{}", suffix(args[0].ty)), args)
     }
 
-    /// `value` modulo a power of two.
     fn wrapped(&mut self, expr: &Expr, value: &Value, modulus: u64) -> Value {
         match expr.op {
             Op::Constant(bits) => Value::constant(expr.ty, expr.ty.build(|index| expr.ty.get(bits, index) % modulus)),
-            _ => self.binary("and", value, &Value::splat(value.ty, modulus - 1)),
+            _ if modulus.is_power_of_two() => self.binary("and", value, &Value::splat(value.ty, modulus - 1)),
+            _ => self.binary("urem", value, &Value::splat(value.ty, modulus)),
         }
     }
 
@@ -170,13 +170,14 @@ impl<'a> Body<'a> {
         let ty = expr.ty;
         let mut args: Vec<_> = expr.args.iter().map(|arg| self.expression(arg)).collect();
         let (zero, one) = (Value::constant(ty, 0), Value::splat(ty, 1));
+        let flagged = |name: &str| format!("{name} {}", expr.promise).trim_end().to_string();
         match expr.op {
             Op::Constant(bits) => Value::constant(ty, bits),
             Op::Variable(variable) => self.variables[variable].clone(),
             Op::ItemId => self.item_id(),
             Op::Binary(name @ ("shl" | "lshr" | "ashr")) => {
                 let amount = self.wrapped(&expr.args[1], &args[1], ty.bits.into());
-                self.binary(name, &args[0], &amount)
+                self.binary(&flagged(name), &args[0], &amount)
             }
             Op::Binary(name @ ("udiv" | "urem" | "sdiv" | "srem")) => {
                 let next = self.binary("add", &args[1], &one);
@@ -184,7 +185,7 @@ impl<'a> Body<'a> {
                 let divisor = self.select(&is_safe, &args[1], &one);
                 self.binary(name, &args[0], &divisor)
             }
-            Op::Binary(name) => self.binary(name, &args[0], &args[1]),
+            Op::Binary(name) => self.binary(&flagged(name), &args[0], &args[1]),
             Op::Intrinsic(name @ ("minnum" | "maxnum")) => {
                 let extreme = self.intrinsic(name, &args);
                 self.binary("fadd", &extreme, &zero)
@@ -201,7 +202,7 @@ impl<'a> Body<'a> {
             }
             Op::Compare(predicate) => self.compare(predicate, &args[0], &args[1]),
             Op::Select => self.select(&args[0], &args[1], &args[2]),
-            Op::Cast(name) => self.conversion(name, &args[0], ty),
+            Op::Cast(name) => self.conversion(&flagged(name), &args[0], ty),
             Op::Bitcast => self.bitcast(&args[0], ty),
             Op::Extract => {
                 let index = self.wrapped(&expr.args[1], &args[1], args[0].ty.count.into());

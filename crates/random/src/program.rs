@@ -136,11 +136,13 @@ pub(crate) struct Expr {
     pub ty: Type,
     pub op: Op,
     pub args: Vec<Expr>,
+    /// A flag such as `nuw`, or nothing. A program in which one does not hold has no defined results.
+    pub promise: &'static str,
 }
 
 impl Expr {
     pub fn new(ty: Type, op: Op, args: impl Into<Vec<Expr>>) -> Self {
-        Self { ty, op, args: args.into() }
+        Self { ty, op, args: args.into(), promise: "" }
     }
 
     /// `bits` in each element.
@@ -206,6 +208,21 @@ pub(crate) struct Block {
     pub exit: Exit,
 }
 
+impl Block {
+    /// The expressions at the top of its statements and its exit.
+    pub fn roots(&mut self) -> Vec<&mut Expr> {
+        let statements = self.statements.iter_mut().flat_map(|statement| match statement {
+            Statement::Assign(_, value) | Statement::Total(_, value) => std::slice::from_mut(value),
+            Statement::Store(_, operands) => operands,
+        });
+        let exit = match &mut self.exit {
+            Exit::Branch(value, _) | Exit::Return(Some(value)) => Some(value),
+            _ => None,
+        };
+        statements.chain(exit).collect()
+    }
+}
+
 /// Nothing jumps to the first block. Lanes that have parted meet again at the first block that all of them reach.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Function {
@@ -246,11 +263,22 @@ pub struct Program {
     pub(crate) output_bytes: usize,
     /// Whether it asks for full occupancy, which leaves few registers.
     pub(crate) is_crowded: bool,
+    /// Whether it tells the compiler that its buffers do not overlap.
+    pub(crate) is_noalias: bool,
 }
 
 impl Program {
     pub(crate) fn kernel(&self) -> &Function {
         &self.functions[self.functions.len() - 1]
+    }
+
+    pub(crate) fn for_each_expression(&mut self, mut visit: impl FnMut(&mut Expr)) {
+        let blocks = self.functions.iter_mut().flat_map(|function| &mut function.blocks);
+        let mut stack: Vec<_> = blocks.flat_map(Block::roots).collect();
+        while let Some(expr) = stack.pop() {
+            visit(expr);
+            stack.extend(&mut expr.args);
+        }
     }
 
     pub(crate) fn array_bytes(&self, space: Space) -> usize {

@@ -1,6 +1,6 @@
 //! Cuts a failing program down, one step at a time, for as long as it keeps failing.
 
-use crate::program::{Block, Exit, Expr, Op, Program, Statement, Type};
+use crate::program::{Block, Exit, Expr, Op, Program, Space, Type};
 
 /// The most programs that one shrink tries.
 const ATTEMPTS: u32 = 6000;
@@ -31,22 +31,9 @@ pub fn shrink(program: Program, still_fails: &mut dyn FnMut(&Program) -> bool) -
     }
 }
 
-/// The expressions at the top of a block's statements and exit.
-fn roots(block: &mut Block) -> Vec<&mut Expr> {
-    let statements = block.statements.iter_mut().flat_map(|statement| match statement {
-        Statement::Assign(_, value) | Statement::Total(_, value) => std::slice::from_mut(value),
-        Statement::Store(_, operands) => operands,
-    });
-    let exit = match &mut block.exit {
-        Exit::Branch(value, _) | Exit::Return(Some(value)) => Some(value),
-        _ => None,
-    };
-    statements.chain(exit).collect()
-}
-
 /// Expression number `index` of a block, counting each one before its operands.
 fn nth(block: &mut Block, mut index: usize) -> Option<&mut Expr> {
-    let mut stack: Vec<_> = roots(block).into_iter().rev().collect();
+    let mut stack: Vec<_> = block.roots().into_iter().rev().collect();
     loop {
         let expr = stack.pop()?;
         let Some(rest) = index.checked_sub(1) else { return Some(expr) };
@@ -86,6 +73,7 @@ impl Shrinker<'_> {
 
     fn launch(&mut self) {
         self.attempt(|program| program.is_crowded = false);
+        self.attempt(|program| program.for_each_expression(|expr| expr.promise = ""));
         // With one work-item, a compiler may take everything to be uniform.
         [2, 4, 16, 32, 64].into_iter().any(|items| self.attempt(|program| program.items = program.items.min(items)));
         [8, 16, 32, 64]
@@ -144,12 +132,10 @@ impl Shrinker<'_> {
         let mut index = 0;
         while let Some(expr) = nth(&mut self.best.functions[function].blocks[block], index).cloned() {
             let ty = expr.ty;
-            let load = Expr::new(
-                ty,
-                Op::Load { space: crate::program::Space::Input, is_flat: false },
-                [Expr::new(Type::I32, Op::ItemId, [])],
-            );
-            let is_large = ty.bits > 1 && expr.args.iter().any(|arg| !arg.args.is_empty());
+            let load =
+                Expr::new(ty, Op::Load { space: Space::Input, is_flat: false }, [Expr::new(Type::I32, Op::ItemId, [])]);
+            let is_large =
+                ty.bits >= 8 && ty.bits.is_power_of_two() && expr.args.iter().any(|arg| !arg.args.is_empty());
             // The sign of a NaN is open, so `copysign` has to keep its second operand's guard.
             let is_guard = ty.is_float && expr.op == Op::Bitcast;
             let others = parts(&expr, ty).into_iter().chain(is_large.then_some(load)).filter(|_| !is_guard);
