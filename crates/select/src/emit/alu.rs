@@ -172,7 +172,13 @@ impl Emitter<'_> {
         let mut inst = Inst::new(op, &[], &[]);
         for ((source, &arg), modifiers) in inst.srcs.iter_mut().zip(args).zip(found.imm.to_le_bytes()) {
             *source = if graph[arg].dwords == BOOL { self.mask(arg) } else { self.source(arg) };
-            source.view.modifiers = Modifiers::from_bits_truncate(modifiers);
+            let modifiers = Modifiers::from_bits_truncate(modifiers);
+            // A constant gives a pair of floats only its low one.
+            let reads_high = modifiers & (Modifiers::LOW_FROM_HIGH | Modifiers::HIGH_FROM_LOW) != Modifiers::HIGH_FROM_LOW;
+            if op.info().srcs[0] == isa::Type::PackedF32 && source.is_constant() && reads_high {
+                *source = self.copy(isa::Kind::VirtualScalar, *source);
+            }
+            source.view.modifiers = modifiers;
         }
         for (ours, theirs) in [
             (Flags::CLAMP, isa::Flags::CLAMP),

@@ -116,7 +116,8 @@ impl Emitter<'_> {
         }
         let access = graph.access(node);
         let mut location = self.at(node);
-        if u32::from(access.bytes) < group.bytes.min(4) {
+        // A shared load never extends a sign, even if all its members want the same bytes.
+        if u32::from(access.bytes) < group.bytes.min(4) || members.len() > 1 && self.loads_signed(node) {
             let field =
                 [8 * ((access.offset - group.offset) as u32 % 4), 8 * u32::from(access.bytes)].map(Operand::constant);
             location = self.vector_op(
