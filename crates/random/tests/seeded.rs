@@ -24,7 +24,7 @@ fn plant(object: &mut CodeObject, target: &Target, fault: fn(Inst) -> Option<Ins
     while let Some(decoded) = wavefold_isa::decode(target, &words[next..]) {
         let mut encoded = Vec::new();
         if let Some(wrong) = fault(decoded.inst) {
-            wavefold_isa::encode(target, &wrong, &mut encoded);
+            wavefold_isa::encode(target, &wrong, &mut encoded).unwrap();
             words[next..][..decoded.words].copy_from_slice(&encoded);
         }
         next += decoded.words;

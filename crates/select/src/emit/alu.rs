@@ -174,7 +174,8 @@ impl Emitter<'_> {
             *source = if graph[arg].dwords == BOOL { self.mask(arg) } else { self.source(arg) };
             let modifiers = Modifiers::from_bits_truncate(modifiers);
             // A constant gives a pair of floats only its low one.
-            let reads_high = modifiers & (Modifiers::LOW_FROM_HIGH | Modifiers::HIGH_FROM_LOW) != Modifiers::HIGH_FROM_LOW;
+            let reads_high =
+                modifiers & (Modifiers::LOW_FROM_HIGH | Modifiers::HIGH_FROM_LOW) != Modifiers::HIGH_FROM_LOW;
             if op.info().srcs[0] == isa::Type::PackedF32 && source.is_constant() && reads_high {
                 *source = self.copy(isa::Kind::VirtualScalar, *source);
             }
