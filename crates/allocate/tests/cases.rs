@@ -113,6 +113,30 @@ fn nothing_crosses_a_scheduling_barrier() {
 }
 
 #[test]
+fn a_volatile_load_passes_a_store_to_another_space_but_not_a_fence() {
+    let loads = |between: &str| {
+        let function = allocate(&format!(
+            "%v3 = ds_read_b32 %v2 [ordered]
+            global_store_dword %v2, %v3, %s0:2
+            {between}
+            %v4 = ds_read_b32 %v2 [ordered]
+            global_store_dword %v2, %v4, %s0:2
+            return"
+        ));
+        ops(&function).iter().take_while(|&&op| op == Op::ds_read_b32).count()
+    };
+    assert_eq!((loads(""), loads("p_sched_barrier [imm=15]")), (2, 1));
+}
+
+#[test]
+fn a_phase_that_would_fill_the_registers_is_interleaved_with_the_next() {
+    let keys = (100..300).map(|n| format!("%v{n} = v_add_u32 {n}, %v{}\n", if n == 100 { 2 } else { n - 1 }));
+    let round = |n: u32| format!("%v{n} = v_xor_b32 %v{}, %v{}\n", if n == 300 { 2 } else { n - 1 }, n - 200);
+    let body = keys.chain((300..500).map(round)).collect::<String>() + "global_store_dword %v2, %v499, %s0:2\nreturn";
+    assert!(allocate_within(512, &body).unwrap().1.vgprs <= 8);
+}
+
+#[test]
 fn vectors_go_to_accumulation_registers_before_scratch() {
     let (_, usage) = allocate_within(512, &loads_then_stores(300)).unwrap();
     assert!(usage.agprs >= 45 && usage.scratch_bytes == 0, "{usage:?}");

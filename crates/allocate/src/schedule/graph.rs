@@ -125,6 +125,18 @@ impl Graph {
         (&self.reads[self.span(node, |node| node.first_read)], &mut self.registers)
     }
 
+    /// Counts each read of the latest block among its register's readers again.
+    pub fn restore_readers(&mut self) {
+        for read in &self.reads {
+            let readers = &mut self.registers[read.register as usize].readers;
+            *readers = readers.wrapping_add(1);
+        }
+    }
+
+    pub fn is_last_of_chain(&self, node: u32) -> bool {
+        self.nodes[node as usize].last_outgoing == NONE
+    }
+
     pub fn begin(&mut self, function: &Function) {
         refill(&mut self.nodes, 2, Node::default());
         self.edges.clear();
@@ -360,9 +372,7 @@ impl Builder<'_> {
             graph.m0_readers.push(node);
         }
         let def = inst.defs[0];
-        if info.unit.is_memory()
-            || matches!(inst.op, Op::p_wait | Op::s_barrier | Op::s_barrier_signal | Op::s_barrier_wait)
-        {
+        if info.unit.is_memory() || is_fence(inst) {
             if inst.flags & (Flags::INVARIANT | Flags::ORDERED) != Flags::INVARIANT {
                 for index in 0..graph.memory.add(Access::of(inst, node)) {
                     graph.follow(graph.memory.predecessors[index], node, 0);
@@ -374,6 +384,16 @@ impl Builder<'_> {
             (self.first_node.max(self.barrier)..node).for_each(|earlier| graph.follow(earlier, node, 0));
             self.barrier = node;
         }
+    }
+}
+
+/// Whether `inst` holds back memory operations alone. A scheduling barrier that stops any ALU class stops everything.
+fn is_fence(inst: &Inst) -> bool {
+    const ANY_ALU: i32 = 1;
+    const EACH_ALU: i32 = 0b1110;
+    match inst.op {
+        Op::p_sched_barrier => inst.imm & ANY_ALU != 0 || inst.imm & EACH_ALU == EACH_ALU,
+        op => matches!(op, Op::p_wait | Op::s_barrier | Op::s_barrier_signal | Op::s_barrier_wait),
     }
 }
 

@@ -1,7 +1,8 @@
 //! Which memory operations must keep their order.
 //!
 //! In each address space the stores stay in order and after the loads before them. A load may pass the stores that
-//! have its address operands and touch other bytes. A fence, or an ordered access, is a store to everything.
+//! have its address operands and touch other bytes. A fence, or an ordered store, is a store to everything. An
+//! ordered load is a store to its own space, and nothing that follows it may pass it.
 
 use std::ops::Range;
 
@@ -18,6 +19,7 @@ pub struct Access {
     node: u32,
     spaces: u8,
     is_store: bool,
+    is_ordered: bool,
     /// The address operands, and the bytes that it touches from that address.
     extent: Option<(Unit, [Operand; 3], Range<i32>)>,
 }
@@ -25,14 +27,15 @@ pub struct Access {
 impl Access {
     pub fn of(inst: &Inst, node: u32) -> Self {
         let info = inst.op.info();
-        let is_plain = info.has(Traits::LOADS | Traits::STORES) && !inst.flags.contains(Flags::ORDERED);
-        if !is_plain {
+        let is_ordered = inst.flags.contains(Flags::ORDERED);
+        if !info.has(Traits::LOADS | Traits::STORES) || is_ordered && info.has(Traits::STORES) {
             // Such an LDS instruction only moves data between lanes.
             let is_pure = !info.has(Traits::SIDE_EFFECTS | Traits::LOADS | Traits::STORES);
             return Self {
                 node,
                 spaces: if is_pure { 0 } else { GLOBAL | LDS | SCRATCH },
                 is_store: true,
+                is_ordered,
                 extent: None,
             };
         }
@@ -58,11 +61,16 @@ impl Access {
             Unit::Buffer => [vector, scalar, offset],
             _ => [vector, scalar, Operand::NONE],
         };
-        let is_known = bytes > 0 && !goes_to_lds && !info.has(Traits::READS_M0) && !inst.flags.contains(Flags::IDXEN);
+        let is_known = bytes > 0
+            && !is_ordered
+            && !goes_to_lds
+            && !info.has(Traits::READS_M0)
+            && !inst.flags.contains(Flags::IDXEN);
         Self {
             node,
             spaces: if goes_to_lds { spaces | LDS } else { spaces },
-            is_store: goes_to_lds || info.has(Traits::STORES),
+            is_store: goes_to_lds || is_ordered || info.has(Traits::STORES),
+            is_ordered,
             extent: is_known.then_some((info.unit, address, touched)),
         }
     }
@@ -87,12 +95,14 @@ struct Space {
 #[derive(Default)]
 pub struct MemoryOrder {
     spaces: [Space; 3],
+    last_ordered: Option<u32>,
     /// The earlier nodes that the latest access must follow.
     pub predecessors: Vec<u32>,
 }
 
 impl MemoryOrder {
     pub fn clear(&mut self) {
+        self.last_ordered = None;
         for space in &mut self.spaces {
             space.stores.clear();
             space.loads.clear();
@@ -102,6 +112,10 @@ impl MemoryOrder {
     /// Returns the number of its predecessors.
     pub fn add(&mut self, access: Access) -> usize {
         self.predecessors.clear();
+        self.predecessors.extend(self.last_ordered);
+        if access.is_ordered {
+            self.last_ordered = Some(access.node);
+        }
         for (_, space) in (0..).zip(&mut self.spaces).filter(|(bit, _)| access.spaces >> bit & 1 != 0) {
             if access.is_store {
                 self.predecessors.extend(space.stores.last().map(|store| store.node));

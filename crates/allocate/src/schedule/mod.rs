@@ -13,7 +13,7 @@ mod pressure;
 use facts::Facts;
 use graph::{Graph, Region};
 use latency::ListScheduler;
-use pressure::{Sinker, peak};
+use pressure::{Laziness, Sinker, peak};
 use wavefold_isa::{Inst, Target};
 use wavefold_mir::Function;
 
@@ -54,11 +54,21 @@ impl Scheduler {
             let nodes = region.nodes.start as usize..region.nodes.end as usize;
             let mut most = peak(&region, self.graph.nodes[nodes.clone()].iter().map(|node| node.growth));
             self.baseline.extend(region.nodes.clone());
-            if excess(most) > 0 && nodes.len() > 2 {
-                self.sinker.run(&mut self.graph, &region);
+            for laziness in [Laziness::Growing, Laziness::Layered, Laziness::All] {
+                // The more drastic orders are for blocks that hold back the vector registers by their own doing.
+                let is_peak = most[1] > ample[1].max(highest[1]).max(region.pressure[1] + 16);
+                let is_wanted = match laziness {
+                    Laziness::Growing => excess(most) > 0 && nodes.len() > 2,
+                    Laziness::Layered => is_peak && self.graph.nodes[nodes.clone()].iter().any(|node| node.passes > 0),
+                    Laziness::All => is_peak,
+                };
+                if !is_wanted {
+                    continue;
+                }
+                self.sinker.run(&mut self.graph, &region, laziness);
                 let lazy = peak(&region, self.sinker.order.iter().map(|&(_, growth)| growth));
-                if excess(lazy) <= excess(most) {
-                    for (place, &(node, growth)) in self.baseline[nodes].iter_mut().zip(&self.sinker.order) {
+                if excess(lazy) + u32::from(laziness != Laziness::Growing) <= excess(most) {
+                    for (place, &(node, growth)) in self.baseline[nodes.clone()].iter_mut().zip(&self.sinker.order) {
                         (*place, self.graph.nodes[node as usize].growth) = (node, growth);
                     }
                     most = lazy;

@@ -1,4 +1,4 @@
-//! The register pressure of an order, and an order that needs fewer registers than the source's.
+//! The register pressure of an order, and orders that may need fewer registers than the source's.
 
 use super::graph::{Graph, Region};
 use crate::table::refill;
@@ -28,31 +28,64 @@ struct Lazy {
     share: u16,
     is_waiting: bool,
     defines: [i16; 2],
+    /// The longest chain that leads to it: of any nodes, or for `Layered` of matrix nodes.
+    depth: u32,
 }
 
-/// Delays each node that holds more registers after it has run than before, until something needs it.
+/// Which nodes wait until something needs them.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Laziness {
+    /// Those that hold more registers after they have run than before. This keeps the source's grouping.
+    #[default]
+    Growing,
+    /// All that have a result. This interleaves phases, such as a cipher's key schedule and its rounds.
+    All,
+    /// As `All`, but matrix instructions go in layers: one step of every sum, which shares its factors, then the next.
+    Layered,
+}
+
 #[derive(Default)]
 pub struct Sinker {
+    laziness: Laziness,
     nodes: Vec<Lazy>,
-    /// Nodes, each with the number of its edges that were followed.
-    stack: Vec<(u32, u32)>,
+    /// The matrix nodes that wait for their layer, each after its depth.
+    layers: Vec<(u32, u32)>,
+    /// Nodes, each with whether what it depends on is above it.
+    stack: Vec<(u32, bool)>,
     /// The nodes in their new order, each with its growth there.
     pub order: Vec<(u32, [i16; 2])>,
 }
 
 impl Sinker {
-    /// `region` must be the graph's latest. Its counts of readers are used up.
-    pub fn run(&mut self, graph: &mut Graph, region: &Region) {
+    /// `region` must be the graph's latest.
+    pub fn run(&mut self, graph: &mut Graph, region: &Region, laziness: Laziness) {
+        self.laziness = laziness;
         let first = region.nodes.start;
-        refill(&mut self.nodes, region.nodes.len(), Lazy { share: WHOLE as u16, is_waiting: false, defines: [0; 2] });
+        refill(
+            &mut self.nodes,
+            region.nodes.len(),
+            Lazy { share: WHOLE as u16, is_waiting: false, defines: [0; 2], depth: 0 },
+        );
         self.order.clear();
         let movable = first..region.nodes.end - u32::from(region.has_fixed_tail);
         for node in movable.clone() {
             if !self.weigh(graph, first, node) {
+                self.place_layers(graph, first);
+                self.place(graph, first, node);
+            } else if laziness == Laziness::Layered && graph.nodes[node as usize].passes > 0 {
+                self.layers.push((self.nodes[(node - first) as usize].depth, node));
+            }
+        }
+        self.place_layers(graph, first);
+        // What is left feeds other blocks. Starting from the ends of its chains keeps it lazy.
+        for node in movable.clone() {
+            if self.nodes[(node - first) as usize].is_waiting
+                && (laziness == Laziness::Growing || graph.is_last_of_chain(node))
+            {
                 self.place(graph, first, node);
             }
         }
-        for node in movable.clone() {
+        for node in movable.clone().filter(|_| laziness != Laziness::Growing) {
             if self.nodes[(node - first) as usize].is_waiting {
                 self.place(graph, first, node);
             }
@@ -70,6 +103,7 @@ impl Sinker {
                 growth[read.bank as usize] = growth[read.bank as usize].wrapping_sub((*readers == 0).into());
             }
         }
+        graph.restore_readers();
     }
 
     /// Decides whether `node` waits. A source that several nodes read is charged to each in part.
@@ -84,28 +118,55 @@ impl Sinker {
             defines[read.bank as usize] = defines[read.bank as usize].wrapping_add((register.readers == 1).into());
         }
         let added = (0..2).map(|bank| WEIGHTS[bank] * defines[bank].max(0) as u32).sum::<u32>();
-        let is_waiting = kept < added * WHOLE;
-        let share = if is_waiting { kept / added } else { WHOLE } as u16;
-        self.nodes[(node - first) as usize] = Lazy { share, is_waiting, defines };
-        is_waiting
+        let mut lazy = Lazy { share: WHOLE as u16, is_waiting: kept < added * WHOLE, defines, depth: 0 };
+        if self.laziness != Laziness::Growing {
+            let depths = graph.incoming(node).iter().map(|edge| self.nodes[(edge.from - first) as usize].depth);
+            let counts = self.laziness == Laziness::All || graph.nodes[node as usize].passes > 0;
+            (lazy.is_waiting, lazy.depth) = (added > 0, depths.max().unwrap_or(0) + u32::from(counts));
+        } else if lazy.is_waiting {
+            lazy.share = (kept / added) as u16;
+        }
+        self.nodes[(node - first) as usize] = lazy;
+        lazy.is_waiting
     }
 
-    /// Places the waiting nodes that `node` depends on, and then `node`.
+    #[inline]
+    fn place_layers(&mut self, graph: &Graph, first: u32) {
+        if self.layers.is_empty() {
+            return;
+        }
+        let mut layers = std::mem::take(&mut self.layers);
+        layers.sort_unstable();
+        for (_, node) in layers.drain(..) {
+            if self.nodes[(node - first) as usize].is_waiting {
+                self.place(graph, first, node);
+            }
+        }
+        self.layers = layers;
+    }
+
+    /// Places the waiting nodes that `node` depends on, the deepest first if depths are known, and then `node`.
+    #[inline]
     fn place(&mut self, graph: &Graph, first: u32, node: u32) {
-        let mut next = Some((node, 0));
-        while let Some((node, followed)) = next {
-            self.nodes[(node - first) as usize].is_waiting = false;
-            let edges = &graph.incoming(node)[followed as usize..];
-            next = match edges.iter().position(|edge| self.nodes[(edge.from - first) as usize].is_waiting) {
-                Some(found) => {
-                    self.stack.push((node, followed + found as u32 + 1));
-                    Some((edges[found].from, 0))
+        let Self { nodes, stack, order, .. } = self;
+        nodes[(node - first) as usize].is_waiting = true;
+        let mut next = Some((node, false));
+        while let Some((node, is_expanded)) = next {
+            if is_expanded {
+                order.push((node, [0; 2]));
+            } else if std::mem::take(&mut nodes[(node - first) as usize].is_waiting) {
+                stack.push((node, true));
+                let above = stack.len();
+                for edge in graph.incoming(node).iter().rev() {
+                    if nodes[(edge.from - first) as usize].is_waiting {
+                        stack.push((edge.from, false));
+                    }
                 }
-                None => {
-                    self.order.push((node, [0; 2]));
-                    self.stack.pop()
+                if self.laziness == Laziness::All {
+                    stack[above..].sort_by_key(|&(node, _)| nodes[(node - first) as usize].depth);
                 }
-            };
+            }
+            next = stack.pop();
         }
     }
 }
