@@ -182,7 +182,12 @@ impl Visit<'_> {
                 self.state.pending(),
                 self.model,
             ),
-            Op::p_wait => self.state.counts_to_drain(self.model, Traffic::from_bits_truncate(step.inst.imm as u8)),
+            Op::p_wait => {
+                let mut kinds = Traffic::from_bits_truncate(step.inst.imm as u8);
+                // A load to LDS is a write that other waves must see, though it has the vector counter.
+                kinds.set(Traffic::TRANSFERS, kinds.contains(Traffic::LDS));
+                self.state.counts_to_drain(self.model, kinds)
+            }
             Op::s_waitcnt => self.model.counts_of(step.inst),
             _ => return false,
         };

@@ -136,6 +136,8 @@ fn a_wait_leaves_a_loop_unless_it_is_for_a_prefetch() {
 fn lds_is_not_touched_while_a_load_may_be_writing_it() {
     let text = "b0:; global_load_lds_dword v0:2; v2 = ds_read_b32 v3; return";
     assert_lines("gfx942", text, "global_load_lds; s_waitcnt vmcnt(0); ds_read; s_endpgm");
+    let released = "b0:; global_load_lds_dword v0:2; p_wait [imm=4]; s_barrier; return";
+    assert_lines("gfx942", released, "global_load_lds; s_waitcnt vmcnt(0); s_barrier; s_endpgm");
 }
 
 #[test]
