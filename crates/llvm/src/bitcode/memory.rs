@@ -16,32 +16,11 @@ const ATOMIC_UPDATE: u64 = 59;
 const UNSUPPORTED: [(u64, &str); 6] =
     [(13, "invoke"), (23, "va_arg"), (31, "indirectbr"), (39, "resume"), (47, "landingpad"), (57, "callbr")];
 
-const ATOMIC_OPS: [AtomicOp; AtomicOp::ALL.len()] = {
-    use AtomicOp::*;
-    [
-        Exchange,
-        Add,
-        Sub,
-        And,
-        Nand,
-        Or,
-        Xor,
-        Max,
-        Min,
-        UMax,
-        UMin,
-        FAdd,
-        FSub,
-        FMax,
-        FMin,
-        IncrementWrap,
-        DecrementWrap,
-        SubConditional,
-        SubSaturate,
-        FMaximum,
-        FMinimum,
-    ]
-};
+/// The codes follow `AtomicOp`, except that `fmaximum` and `fminimum` came last.
+fn atomic_op(code: u64) -> Option<AtomicOp> {
+    let late = [AtomicOp::FMaximum, AtomicOp::FMinimum];
+    AtomicOp::ALL.iter().filter(|op| !late.contains(op)).chain(&late).nth(code as usize).copied()
+}
 
 /// An alignment is stored as its logarithm plus one, or 0 if there is none.
 #[inline]
@@ -120,7 +99,7 @@ impl Reader<'_> {
 
     fn atomic_update(&mut self, builder: &mut Builder) -> Result<Value> {
         let (pointer, value, code) = (self.operand(builder)?, self.operand(builder)?, self.stream.record.next()?);
-        let Some(&op) = ATOMIC_OPS.get(code as usize) else {
+        let Some(op) = atomic_op(code) else {
             return Err(builder.unsupported(format_args!("the atomic operation with the code {code}")));
         };
         let (ty, flags) = (builder.type_of(value), self.volatile()?);

@@ -73,7 +73,7 @@ impl Machine<'_> {
             }
             let last = &function[*last];
             let first =
-                (last.direct_operands() == 1).then(|| self.get(function, &values, last.value(0))).unwrap_or_default();
+                if last.direct_operands() == 1 { self.get(function, &values, last.value(0)) } else { Vec::new() };
             from = block;
             block = match last.op {
                 Op::Jump => BlockId(last.args[0]),
