@@ -2,7 +2,7 @@
 //!
 //! Bundles that a calling convention wants somewhere go first. Then come the widest, which are the hardest to fit,
 //! and within one width the layout order, in which single registers need no more than are live at once. Each takes
-//! the lowest registers that are free for all of its life.
+//! the lowest registers that are free for all of its life. If that needs too many, plain layout order is tried.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;

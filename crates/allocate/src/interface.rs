@@ -10,8 +10,8 @@ pub struct Limits {
     pub vector_registers: u32,
     /// The most scalar registers, not counting VCC and the other special ones.
     pub scalar_registers: u32,
-    /// The most waves that a SIMD can hold for reasons other than registers, such as LDS. Registers are not saved to
-    /// get past it.
+    /// The most waves that a SIMD can hold for reasons other than registers, such as LDS. Less care is taken to save
+    /// registers for more waves than this.
     pub waves: u32,
     /// Where a kernel finds what it needs to set up scratch, on targets whose hardware does not.
     pub scratch_setup: Option<ScratchSetup>,

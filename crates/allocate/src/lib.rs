@@ -10,8 +10,9 @@
 //! | 3 | `schedule` | orders each block for latency, within the registers that occupancy allows |
 //! | 4 | `ranges`, `coalesce` | builds live ranges, and bundles the values that should share registers |
 //! | 5 | `assign` | gives each bundle one place for life |
-//! | 6 | `spill` | only if that failed: lowers the pressure, and goes back to step 4 |
+//! | 6 | `plan`, `accumulators`, `spill` | only if that failed: lowers the pressure, and goes back to step 4 |
 //! | 7 | `rewrite`, `moves`, `frame` | writes physical registers, moves, spill code and the prologue |
+//! | 8 | `verify` | only on request: runs the result on symbols |
 
 mod accumulators;
 mod assign;
@@ -88,7 +89,7 @@ impl Allocator {
             self.liveness.compute(function)?;
         }
         let mut plan = Plan::new(function, target, limits);
-        let mut budget = self.schedule(function, target, limits, &mut plan)?;
+        let mut budget = self.schedule(function, target, limits, &mut plan);
         // The scheduled function, kept if it may be needed again.
         let mut unspilled = None;
         loop {
@@ -130,26 +131,18 @@ impl Allocator {
         Ok(usage)
     }
 
-    fn schedule(
-        &mut self,
-        function: &mut Function,
-        target: &Target,
-        limits: &Limits,
-        plan: &mut Plan,
-    ) -> Result<Budget, Error> {
+    fn schedule(&mut self, function: &mut Function, target: &Target, limits: &Limits, plan: &mut Plan) -> Budget {
         let most_waves = target.occupancy(self.calls.callees.vgprs, 0);
         let ample = Budget::for_waves(most_waves, target, plan).pressure;
         let least = self.scheduler.analyse(function, target, &self.liveness, ample);
         for (file, pressure) in [File::Sgpr, File::Vgpr].into_iter().zip(least) {
-            if pressure > plan.allowed(file).count() {
-                plan.spill_more(file)?;
-            }
+            plan.expect_pressure(file, pressure);
         }
         let mut budget = Budget::choose(least[1], most_waves, target, limits, plan);
         // What lives across a call goes above the callee's registers, whatever the order.
         budget.goal = budget.goal.filter(|_| function.calls.is_empty() && !plan.has_vector_temporary());
         self.scheduler.order(function, budget.pressure);
-        Ok(budget)
+        budget
     }
 
     /// Tells whether everything got a place. If not, `plan` says what to spill, or `budget` has been tightened.

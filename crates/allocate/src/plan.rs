@@ -69,6 +69,15 @@ impl Plan {
         available & RegisterSet::below(available.end().saturating_sub(withheld))
     }
 
+    /// Saves the attempts that cannot succeed. Where much must be spilled, a few more registers hardly add to it.
+    pub fn expect_pressure(&mut self, file: File, pressure: u32) {
+        let size = self.allowed(file).count();
+        if pressure > size {
+            self.slack[file as usize] =
+                Some(if file == File::Vgpr { ((pressure - size) / 8).min(size / 12) } else { 0 });
+        }
+    }
+
     pub fn spill_more(&mut self, file: File) -> Result<(), Error> {
         let size = self.available[file as usize].count();
         let slack = self.slack[file as usize].map_or(0, |slack| slack + (slack + 3).min(16 + slack / 8));

@@ -39,6 +39,7 @@ impl Sets {
         self.since(start)
     }
 
+    #[inline]
     pub fn union(&mut self, a: Set, b: Set) -> Set {
         if a.start == a.end || a == b {
             return b;
@@ -46,26 +47,44 @@ impl Sets {
         if b.start == b.end {
             return a;
         }
+        self.merge(a, b)
+    }
+
+    fn merge(&mut self, a: Set, b: Set) -> Set {
         let start = self.words.len();
         let (mut left, mut right) = (a.start as usize, b.start as usize);
+        // Whether each has a member that the other lacks.
+        let (mut a_adds, mut b_adds) = (false, false);
         while left < a.end as usize && right < b.end as usize {
             let (x, y) = (self.words[left], self.words[right]);
             let index = x.index.min(y.index);
-            let bits = if x.index == index { x.bits } else { 0 } | if y.index == index { y.bits } else { 0 };
+            let [x_bits, y_bits] = [x, y].map(|word| if word.index == index { word.bits } else { 0 });
+            let bits = x_bits | y_bits;
+            (a_adds, b_adds) = (a_adds | (bits != y_bits), b_adds | (bits != x_bits));
             left += usize::from(x.index == index);
             right += usize::from(y.index == index);
             self.words.push(Word { index, bits });
         }
-        self.words.extend_from_within(left..a.end as usize);
-        self.words.extend_from_within(right..b.end as usize);
+        let (a_rest, b_rest) = (left..a.end as usize, right..b.end as usize);
         // Sharing keeps the arena small where many blocks have the same set.
-        let union = self.since(start);
-        let same = [a, b].into_iter().find(|&set| self.words(set) == self.words(union));
-        same.inspect(|_| self.words.truncate(start)).unwrap_or(union)
+        let same = match (a_adds || !a_rest.is_empty(), b_adds || !b_rest.is_empty()) {
+            (_, false) => a,
+            (false, _) => b,
+            (true, true) => {
+                self.words.extend_from_within(if a_rest.is_empty() { b_rest } else { a_rest });
+                return self.since(start);
+            }
+        };
+        self.words.truncate(start);
+        same
     }
 
     /// The members below `limit`.
+    #[inline]
     pub fn below(&mut self, set: Set, limit: u32) -> Set {
+        if self.words(set).last().is_none_or(|last| 64 * (last.index + 1) - last.bits.leading_zeros() <= limit) {
+            return set;
+        }
         let whole = self.words(set).partition_point(|word| word.index < limit / 64);
         let prefix = Set { start: set.start, end: set.start + whole as u32 };
         let Some(&last) = self.words(set).get(whole).filter(|word| word.index == limit / 64) else { return prefix };

@@ -75,6 +75,8 @@ pub struct Region {
     pub pressure: [u32; 2],
     /// The last node sets SCC for the branch.
     pub has_fixed_tail: bool,
+    /// Some node is slow, or must wait for another.
+    pub has_latency: bool,
 }
 
 #[derive(Default)]
@@ -159,6 +161,7 @@ impl Graph {
         self.memory.clear();
         self.m0_readers.clear();
         self.nodes.pop();
+        let first_edge = self.edges.len();
         let (first_node, values) = (self.nodes.len() as u32, &liveness.values);
         let imports = |bank: Bank| values.imports[bank as usize].get(number).iter().copied();
         for bank in Bank::BOTH {
@@ -190,7 +193,9 @@ impl Graph {
         for def in function.phis_of(block).iter().map(|phi| phi.def).chain(params) {
             pressure[Bank::of(def) as usize] += u32::from(def.dwords);
         }
-        Region { nodes: first_node..end, pressure, has_fixed_tail }
+        let has_latency = self.edges[first_edge..].iter().any(|edge| edge.latency > 1)
+            || self.nodes[first_node as usize..].iter().any(|node| node.is_slow);
+        Region { nodes: first_node..end, pressure, has_fixed_tail, has_latency }
     }
 
     /// Finds where SCC is live, and returns whether it is at the end. A wave block becomes a single node.

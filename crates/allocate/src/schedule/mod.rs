@@ -89,7 +89,7 @@ impl Scheduler {
             |node: u32| self.source[self.graph.insts(node)].iter().for_each(|&inst| function.insts.push(inst));
         for region in &self.regions {
             let baseline = &self.baseline[region.nodes.start as usize..region.nodes.end as usize];
-            if baseline.len() > 2 {
+            if region.has_latency && baseline.len() > 2 {
                 self.list.run(&self.graph, region, baseline, budget, &mut emit);
             } else {
                 baseline.iter().for_each(|&node| emit(node));
