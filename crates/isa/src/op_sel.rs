@@ -65,7 +65,7 @@ impl Target {
                 | (Op::v_cmp_class_f16 | Op::v_cmpx_class_f16, Slot::Src1)
         );
         self.has(Feature::True16)
-            && (op.info().ty(slot).is_16_bit() || has_shrunk)
+            && (op.info().ty(slot).is_16_bit() || has_shrunk || slot == Slot::Src0 && op.has(Traits::WORD_SOURCE))
             && op.unit().is_vector_alu()
             && op.info().def_class != Class::Scalar
             && self.form(op).format() != Format::Vop3p

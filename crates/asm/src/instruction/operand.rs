@@ -98,6 +98,11 @@ impl Reader<'_, '_> {
     fn constant(&mut self, is_between_bars: bool) -> Result<Form> {
         let mut ahead = self.cursor;
         let is_negative = ahead.eat(b'-');
+        ensure!(
+            !is_negative || ahead.peek() != Some(b'-'),
+            self.cursor.position(),
+            "`--` is ambiguous: write `neg(-1)` or `-(-1)`"
+        );
         if let Some(Ok(Number::Float(value))) = ahead.is_at_number().then(|| ahead.number()) {
             self.cursor = ahead;
             return Ok(Form::Float(if is_negative { -value } else { value }));

@@ -96,6 +96,8 @@ impl Reader<'_, '_> {
     fn encoded_modifiers(&self, inst: &Inst, slot: Slot, written: &Written) -> Result<Modifiers> {
         let (target, at, ty) = (self.symbols.target, written.at, inst.op.info().ty(slot));
         let (format, has_sext) = (target.format(inst.op, inst.encoding), written.modifiers.contains(Modifiers::SEXT));
+        let extends_exponent = has_sext && inst.op == Op::v_ldexp_f16 && matches!(written.form, Form::Float(_));
+        ensure!(!extends_exponent, at, "the exponent must be an integer");
         ensure!(!slot.is_def(), at, "a result takes no modifier");
         ensure!(
             format != Format::Vop3p || ty == Type::Mixed,
@@ -106,11 +108,14 @@ impl Reader<'_, '_> {
             ensure!(written.modifiers == Modifiers::SEXT, at, "an integer takes only `sext`");
             return Ok(Modifiers::NEG);
         }
-        let has_no_bits =
-            inst.encoding == Encoding::Native && (format.is_short_vector() || inst.op.unit() == Unit::Scalar);
+        let has_no_bits = inst.encoding == Encoding::Native
+            && format.is_short_vector()
+            && inst.op.info().class(slot) == Class::Any
+            && target.supports_encoding(inst.op, Encoding::Long);
         let is_number =
             matches!(written.form, Form::Float(_)) || matches!(written.form, Form::Integer(_)) && ty.bytes() < 8;
-        Ok(if has_no_bits && is_number && !has_sext { Modifiers::empty() } else { written.modifiers })
+        let is_float = ty.is_float() || target.form(inst.op).has(Options::FLOAT_MODIFIERS);
+        Ok(if has_no_bits && is_number && is_float && !has_sext { Modifiers::empty() } else { written.modifiers })
     }
 
     fn constant_operand(&mut self, inst: &Inst, slot: Slot, written: &Written, folded: Modifiers) -> Result<Operand> {
@@ -126,10 +131,10 @@ impl Reader<'_, '_> {
             self.defer(FixupKind::Literal, expression, written.at)?;
         }
         let (ty, select) = (info.ty(slot), inst[slot].view.select);
-        let written_type = syntax::written_type(&target, inst.op, ty);
+        let spelling = syntax::spelling(&target, inst.op, slot);
         let operand = constant::operand(
             written,
-            Destination { ty, written_type, select, takes_inline: info.class(slot) != Class::Literal },
+            Destination { ty, spelling, select, takes_inline: info.class(slot) != Class::Literal },
             folded,
         )?;
         let has_other_literal =
@@ -249,6 +254,10 @@ impl Reader<'_, '_> {
         Ok(match kind {
             Immediate::Prefetch => modifier::offset(&self.symbols.target, op, value, at)?,
             Immediate::Signed | Immediate::Label => (fitting(value, 2, at)? as i16).into(),
+            Immediate::Optional | Immediate::Message => within(value, 0..=u16::MAX.into(), "the value", at)? as i32,
+            Immediate::Unsigned if op.unit() == Unit::Scalar => {
+                within(value, 0..=u16::MAX.into(), "the value", at)? as i32
+            }
             _ => (fitting(value, 2, at)? as u16).into(),
         })
     }

@@ -12,7 +12,9 @@ pub use print::{Printed, needs_half_names, write};
 
 use crate::Slot::{self, *};
 use crate::image::data_slot;
-use crate::{Class, Encoding, Feature, Flags, Format, Immediate, Inst, Op, Options, Target, Traits, Type};
+use crate::{
+    Class, Encoding, Feature, Flags, Format, Generation, Immediate, Inst, Op, Options, Select, Target, Traits, Type,
+};
 
 /// One of the things that follow a mnemonic, between commas.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -89,9 +91,31 @@ pub fn suffix(target: &Target, op: Op, encoding: Encoding) -> &'static str {
     }
 }
 
-/// The type by which LLVM decides whether a written integer is an inline constant. For some 16-bit operands it looks
-/// at 32 bits, so that `0xffff` stays a literal there.
-pub fn written_type(target: &Target, op: Op, ty: Type) -> Type {
-    let is_scalar_half = matches!(target.form(op).format(), Format::Sop1 | Format::Sopc) && ty == Type::F16;
-    if ty == Type::B16 || is_scalar_half { Type::B32 } else { ty }
+/// How LLVM reads the constants that are written for a slot, which is not always by the slot's type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Spelling {
+    /// The bytes that an integer must fit.
+    pub bytes: u32,
+    /// The type by whose inline constants an integer is judged. So `0xffff` stays a literal in some 16-bit operands.
+    pub integers: Type,
+    /// The type whose format a float is converted to.
+    pub floats: Type,
+}
+
+pub fn spelling(target: &Target, op: Op, slot: Slot) -> Spelling {
+    let (form, ty) = (target.form(op), op.info().ty(slot).of_constant(Select::Word0));
+    let is_half = target.is_half(op, slot) || op == Op::v_ldexp_f16 && target.generation() >= Generation::Gfx10;
+    let is_shift = matches!(op, Op::v_alignbit_b32 | Op::v_alignbyte_b32);
+    let (bytes, integers, floats) = match ty {
+        Type::F16 if matches!(form.format(), Format::Sop1 | Format::Sopc) => (4, Type::B32, Type::F32),
+        Type::B16 | Type::B32 if is_half && !is_shift && op.info().srcs[0] != Type::B16 => (2, Type::F16, Type::F16),
+        Type::B32 if is_half => (2, Type::B32, Type::F32),
+        Type::B16 => (2, Type::B32, Type::F32),
+        Type::PackedF16 => (4, ty, Type::F16),
+        Type::PackedBF16 => (4, ty, Type::BF16),
+        Type::F16 | Type::BF16 => (2, ty, ty),
+        Type::B64 | Type::I64 | Type::F64 | Type::Mask => (8, ty, Type::F64),
+        _ => (4, ty, Type::F32),
+    };
+    Spelling { bytes, integers, floats }
 }

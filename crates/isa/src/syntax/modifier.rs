@@ -89,7 +89,7 @@ impl Modifier {
 
     /// Whether it is one of the cache bits, which can come in any order.
     pub fn is_cache_bit(&self) -> bool {
-        matches!(self.home, Home::Coherent | Home::Flag(Flags::SLC | Flags::DLC))
+        matches!(self.home, Home::Coherent | Home::Flag(Flags::SLC | Flags::DLC) | Home::Hint) || self.name == "scope"
     }
 
     pub fn get(&self, target: &Target, inst: &Inst) -> u32 {

@@ -4,7 +4,7 @@ use std::fmt::{self, Write};
 
 use arrayvec::ArrayVec;
 
-use super::{Home, Item, Modifier, Style, items, modifiers, names, suffix, written_type};
+use super::{Home, Item, Modifier, Style, items, modifiers, names, spelling, suffix};
 use crate::{
     Class, DIMENSIONS, Decoded, Encoding, Feature, Flags, Format, Generation, Immediate, Inst, Kind, Modifiers, Op,
     Operand, Options, Select, Slot, Target, Type, Unit, control,
@@ -70,7 +70,7 @@ impl Operand {
         let mut out = String::new();
         let inst = Inst::new(Op::p_copy, &[], &[]);
         let ty = if self.dwords == 2 { Type::B64 } else { Type::B32 };
-        Printer { target, inst: &inst, symbol: None, out: &mut out }.value(self, ty);
+        Printer { target, inst: &inst, symbol: None, out: &mut out }.value(self, ty, Slot::Src0);
         out
     }
 }
@@ -149,11 +149,11 @@ impl Printer<'_> {
             Item::Operand(slot) => self.operand(slot),
             Item::ScalarOffset | Item::Immediate => self.immediate(),
             Item::ScalarData => self.small_number(control::SCALAR_DATA.get(inst.control)),
-            Item::Scale(index) => self.value(inst.scales()[index], Type::B32),
+            Item::Scale(index) => self.value(inst.scales()[index], Type::B32, Slot::Src3),
             Item::ImageAddress if control::EXTRA_ADDRESSES.get(inst.control) == 0 => self.operand(Slot::Src0),
             Item::ImageAddress => {
                 for (index, address) in inst.image_addresses(self.target).enumerate() {
-                    self.text(if index == 0 { "[" } else { ", " }).value(address, Type::B32);
+                    self.text(if index == 0 { "[" } else { ", " }).value(address, Type::B32, Slot::Src0);
                 }
                 self.text("]")
             }
@@ -189,10 +189,10 @@ impl Printer<'_> {
         self.text(if has(Modifiers::SEXT) { "sext(" } else { "" }).text(open);
         match operand.literal(ty) {
             Some(literal) if info.class(slot) == Class::Literal && self.symbol.is_none() => match format {
-                Format::Sopk => self.value(Operand::constant(literal), ty),
+                Format::Sopk => self.value(Operand::constant(literal), ty, slot),
                 _ => self.hex(literal),
             },
-            _ => self.value(operand, ty),
+            _ => self.value(operand, ty, slot),
         };
         if operand.is_vector() && self.target.has(Feature::HalfRegisterNames) && self.target.is_half(inst.op, slot) {
             self.text(if operand.view.select == Select::Word1 { ".h" } else { ".l" });
@@ -200,7 +200,7 @@ impl Printer<'_> {
         self.text(close).text(if has(Modifiers::SEXT) { ")" } else { "" })
     }
 
-    fn value(&mut self, operand: Operand, ty: Type) -> &mut Self {
+    fn value(&mut self, operand: Operand, ty: Type, slot: Slot) -> &mut Self {
         let traps = self.target.trap_registers();
         let (prefix, first) = match operand.kind {
             Kind::None => return self.text("off"),
@@ -215,7 +215,7 @@ impl Printer<'_> {
                 Some(special) => return self.text(special.name),
                 None => ("s", operand.value),
             },
-            Kind::Const | Kind::ConstHigh | Kind::Literal | Kind::Inline => return self.constant(operand, ty),
+            Kind::Const | Kind::ConstHigh | Kind::Literal | Kind::Inline => return self.constant(operand, ty, slot),
         };
         self.text(prefix);
         match operand.dwords {
@@ -226,12 +226,12 @@ impl Printer<'_> {
         }
     }
 
-    fn constant(&mut self, operand: Operand, ty: Type) -> &mut Self {
+    fn constant(&mut self, operand: Operand, ty: Type, slot: Slot) -> &mut Self {
         let ty = ty.of_constant(operand.view.select);
         let is_long_winded = self.inst.op == Op::v_wmma_bf16_16x16x16_bf16
             && self.target.generation() == Generation::Gfx11
             && self.target.wave_size() == 32;
-        let written = written_type(self.target, self.inst.op, ty);
+        let spelling = spelling(self.target, self.inst.op, slot);
         match (operand.inline_code(ty), operand.literal(ty), self.symbol) {
             (Some(code @ 128..=192), ..) => self.decimal(code - 128),
             (Some(code @ 193..=208), ..) => self.text("-").decimal(code - 192),
@@ -240,8 +240,8 @@ impl Printer<'_> {
             (_, _, Some(symbol)) => self.text(symbol),
             // Without `lit`, the assembler would make these inline, or find them too wide.
             (_, Some(literal), _)
-                if written.inline_code(literal.into()).is_some()
-                    || ty.is_16_bit() && literal > 0xffff && self.inst.op.unit() != Unit::Scalar =>
+                if spelling.integers.inline_code(literal.into()).is_some()
+                    || spelling.bytes == 2 && literal > 0xffff =>
             {
                 self.text("lit(").hex(literal).text(")")
             }

@@ -49,6 +49,18 @@ impl Validator<'_> {
         if self.target.has(Feature::Accumulators) { Takes::VECTOR | Takes::ACCUMULATOR } else { Takes::VECTOR }
     }
 
+    /// A base address or a descriptor, whose field has no room for the number of `null`.
+    #[inline]
+    fn resource(&mut self, slot: Slot) -> Outcome {
+        self.operand(slot, Takes::SCALAR)?;
+        let is_null = (self.inst[slot].kind, self.inst[slot].value) == (Kind::Sgpr, Operand::NULL);
+        require_of(
+            slot,
+            !is_null || self.target.generation() > Gfx10 && self.inst[slot].dwords == 2,
+            &"the operand cannot be `null`",
+        )
+    }
+
     fn result_in_data(&self) -> Outcome {
         if self.info.has(Traits::ATOMIC) && !self.inst[Def0].is_none() {
             self.same_register(Def0, Src1)
@@ -60,7 +72,7 @@ impl Validator<'_> {
     #[inline]
     fn scalar_memory(&mut self) -> Outcome {
         self.data(Takes::SCALAR)?;
-        self.operand(Src0, Takes::SCALAR)?;
+        self.resource(Src0)?;
         self.operand(Src2, Takes::SCALAR | Takes::NOTHING)?;
         let slot = data_slot(self.inst.op);
         let data = self.inst[slot];
@@ -94,8 +106,12 @@ impl Validator<'_> {
         self.data(self.vector_data())?;
         self.operand(Src2, Takes::SCALAR | Takes::NOTHING)?;
         let scalar = self.inst[Src2];
-        let is_reserved =
-            scalar.kind == Kind::Sgpr && (scalar.value == Operand::NULL || scalar.value == Operand::EXEC_LO + 1);
+        let is_plain_global =
+            self.format == Format::Global && self.info.srcs[0] != Type::None && !self.target.reads_m0(self.inst);
+        let is_reserved = scalar.kind == Kind::Sgpr
+            && (scalar.value == Operand::NULL
+                || scalar.value > Operand::EXEC_LO
+                || scalar.value == Operand::EXEC_LO && is_plain_global);
         require_of(Src2, !is_reserved, &"this register cannot be an address")?;
         if self.format != Format::Scratch {
             return self.operand(Src0, Takes::VECTOR);
@@ -119,7 +135,7 @@ impl Validator<'_> {
         require(has(Flags::LDS) || self.inst.op != Op::buffer_store_lds_dword, &"the instruction needs `lds`")?;
         self.operand(Src0, if has(Flags::OFFEN | Flags::IDXEN) { Takes::VECTOR } else { Takes::NOTHING })?;
         self.data(self.vector_data())?;
-        self.operand(Src2, Takes::SCALAR)?;
+        self.resource(Src2)?;
         let offset = self.inst[Src3];
         let takes_constant = self.target.generation() < Gfx12 || (offset.kind, offset.value) == (Kind::Const, 0);
         self.operand(Src3, if takes_constant { Takes::SCALAR_OR_INLINE } else { Takes::SCALAR })?;
@@ -129,8 +145,8 @@ impl Validator<'_> {
     fn image(&mut self) -> Outcome {
         let (inst, target) = (self.inst, self.target);
         self.data(self.vector_data())?;
-        self.operand(Src2, Takes::SCALAR)?;
-        self.operand(Src3, Takes::SCALAR)?;
+        self.resource(Src2)?;
+        self.resource(Src3)?;
         self.result_in_data()?;
         let dmask = control::DMASK.get(inst.control);
         if self.info.has(Traits::ATOMIC) {

@@ -199,9 +199,8 @@ impl<'a> Validator<'a> {
                 require(i16::try_from(imm).is_ok(), &"the value does not fit 16 signed bits")
             }
             Immediate::GprIndex => require((0..16).contains(&imm), &"the mode has only 4 bits"),
-            Immediate::TruthTable | Immediate::Attribute => {
-                require(u8::try_from(imm).is_ok(), &"the value does not fit 8 bits")
-            }
+            Immediate::Attribute => require((0..33 << 2).contains(&imm), &"the last attribute is `attr32`"),
+            Immediate::TruthTable => require(u8::try_from(imm).is_ok(), &"the value does not fit 8 bits"),
             Immediate::Message if self.format == Sop1 => {
                 require(u8::try_from(imm).is_ok(), &"the message does not fit 8 bits")
             }
@@ -234,7 +233,7 @@ impl<'a> Validator<'a> {
             let takes = match (self.info.ty(slot), self.info.class(slot)) {
                 (Type::Mask, _) => Takes::NOTHING | Takes::SCALAR,
                 _ if slot.is_def() => Takes::SCALAR,
-                (_, Class::ScalarRegister) if self.format == Format::Sop1 => Takes::SCALAR | Takes::STATUS,
+                (Type::B32, Class::ScalarRegister) if self.format == Format::Sop1 => Takes::SCALAR | Takes::STATUS,
                 (_, Class::ScalarRegister | Class::Tied) => Takes::SCALAR,
                 (_, Class::Literal) => Takes::LITERAL,
                 _ => Takes::UNIFORM,
@@ -268,6 +267,9 @@ impl<'a> Validator<'a> {
         }
         let is = match operand.kind {
             Kind::Vgpr | Kind::VirtualVector => Takes::VECTOR,
+            Kind::Sgpr if operand.value == Operand::LDS_DIRECT => {
+                return Err((Some(slot), &"`lds_direct` cannot be used here"));
+            }
             Kind::Sgpr if operand.value > Operand::EXEC_LO + 1 => Takes::STATUS,
             Kind::Sgpr | Kind::VirtualScalar => Takes::SCALAR,
             Kind::Agpr => Takes::ACCUMULATOR,

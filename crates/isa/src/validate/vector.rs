@@ -90,6 +90,9 @@ impl Validator<'_> {
             Class::Vector | Class::Tied if self.is_mfma() && slot != Src3 => Takes::VECTOR | Takes::ACCUMULATOR,
             Class::Vector | Class::Tied => Takes::VECTOR,
             Class::Accumulator => Takes::ACCUMULATOR,
+            Class::Scalar if slot == Src1 && matches!(self.inst.op, Op::v_readlane_b32 | Op::v_writelane_b32) => {
+                Takes::SCALAR_OR_INLINE
+            }
             Class::Scalar | Class::ScalarRegister => self.by_encoding(slot) - Takes::VECTOR,
             Class::Literal => Takes::LITERAL,
         };
@@ -114,7 +117,10 @@ impl Validator<'_> {
                 Encoding::Sdwa | Encoding::Dpp16 | Encoding::Dpp8 => Takes::empty(),
                 Encoding::LongDpp16 | Encoding::LongDpp8 => match slot {
                     Src0 => Takes::empty(),
-                    Src1 if self.target.generation() < Generation::Gfx12 => Takes::empty(),
+                    Src1 if self.target.generation() < Generation::Gfx12 || self.info.srcs[1] == Type::Mixed => {
+                        Takes::empty()
+                    }
+                    _ if self.format == Format::Vop3p && self.info.srcs[0] == Type::B32 => Takes::empty(),
                     _ => Takes::SCALAR_OR_INLINE,
                 },
                 _ if self.format.is_short_vector() && slot == Src0 => Takes::UNIFORM,
@@ -157,8 +163,9 @@ impl Validator<'_> {
         }
         require_of(slot, exists, &"{} has no `lds_direct`")?;
         let is_plain = matches!(self.encoding, Encoding::Native | Encoding::Long) && self.info.srcs[0].dwords() == 1;
+        let is_indexed = self.info.has(Traits::READS_M0) && takes == Takes::VECTOR;
         let is_reversed = self.inst.op.name().contains("rev_") && self.inst.op != Op::v_bfrev_b32;
-        let is_allowed = slot == Src0 && takes.contains(Takes::VECTOR) && is_plain && !is_reversed;
+        let is_allowed = slot == Src0 && takes.contains(Takes::VECTOR) && is_plain && !is_reversed && !is_indexed;
         require_of(slot, is_allowed, &"`lds_direct` can only be the first source of an opcode that is not reversed")
     }
 
@@ -245,7 +252,7 @@ impl Validator<'_> {
             && self.info.ty(slot).is_packed()
             && self.info.defs[0].is_16_bit()
             && self.target.has(Feature::True16);
-        allowed.set(Modifiers::LOW_FROM_HIGH, has_op_sel && !is_dot_factor);
+        allowed.set(Modifiers::LOW_FROM_HIGH, has_op_sel && !is_dot_factor && !self.info.has(Traits::LANE_FLAGS));
         allowed.set(
             Modifiers::HIGH_FROM_LOW,
             has_op_sel && self.format == Format::Vop3p && self.info.ty(slot) != Type::Mixed,
