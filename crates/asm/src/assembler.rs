@@ -3,25 +3,28 @@
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
-use wavefold_isa::{Decoded, Inst, Target};
+use wavefold_isa::{Decoded, Inst, MAX_WORDS, Target};
 use wavefold_object::{Binding, Object, SymbolKind, Visibility};
 
 use crate::cursor::Cursor;
 use crate::data::{Fixup, FixupKind, Section};
 use crate::descriptor::Kernel;
 use crate::error::{Error, Fault, Result, ensure, fail};
-use crate::instruction::{Mnemonics, Parsed};
+use crate::instruction::{Mnemonics, Parsed, Pending};
 use crate::macros::{Condition, Macro};
 use crate::source::{Line, Source, Text};
-use crate::symbols::{Definition, Place, SymbolId, Symbols};
+use crate::symbols::{Definition, NEXT_FREE, Place, SymbolId, Symbols};
 use crate::{disassemble, metadata};
 
 /// Reading stops after so many errors.
 const MAX_ERRORS: usize = 10_000;
+const MAX_ENCODINGS: usize = 1 << 17;
 /// What a target ID follows in `.amdgcn_target`.
 pub const TRIPLE: &str = "amdgcn-amd-amdhsa--";
 /// Debug information and other directives that change nothing that is loaded.
 const IGNORED: [&str; 7] = [".file", ".loc", ".ident", ".addrsig", ".addrsig_sym", ".amd_amdgpu_isa", ".cg_profile"];
+
+type Words = arrayvec::ArrayVec<u32, MAX_WORDS>;
 
 /// Takes the name after `.include` and the path of the file that has that line. Gives the found file's path and text.
 pub type Include<'a> = &'a dyn Fn(&str, &str) -> std::result::Result<(String, String), String>;
@@ -106,6 +109,8 @@ pub struct Assembler<'a> {
     /// For inline assembly, which takes virtual registers: the instructions so far. They are not encoded.
     pub inline: Option<Vec<Inst>>,
     mnemonics: Mnemonics,
+    /// The instructions so far that depend on no symbol, by their text. Code repeats itself a lot.
+    encodings: FxHashMap<Box<str>, Words>,
     words: Vec<u32>,
     listed: Vec<(Place, usize)>,
 }
@@ -132,6 +137,7 @@ impl<'a> Assembler<'a> {
             version: 6,
             inline: None,
             mnemonics: Mnemonics::default(),
+            encodings: FxHashMap::default(),
             words: Vec::new(),
             listed: Vec::new(),
         }
@@ -220,20 +226,42 @@ impl<'a> Assembler<'a> {
     }
 
     fn instruction(&mut self, name: &str, cursor: &mut Cursor, line: &Line, at: usize) -> Result<()> {
+        let text = cursor.since(at);
+        let (words, pending) = match self.encodings.get(text) {
+            Some(known) => (known.clone(), None),
+            None => match self.encode(name, cursor, at)? {
+                Some(encoded) => encoded,
+                None => return Ok(()),
+            },
+        };
+        self.emit_instruction(&words, pending, line, at)
+    }
+
+    /// Inline assembly has no encodings yet.
+    fn encode(&mut self, name: &str, cursor: &Cursor, at: usize) -> Result<Option<(Words, Pending)>> {
+        self.symbols.was_consulted.set(false);
         let Parsed { inst, second, pending } =
             self.mnemonics.parse(name, at, cursor, &mut self.symbols, self.inline.is_some())?;
         if let Some(insts) = &mut self.inline {
             ensure!(pending.is_none(), at, "inline assembly cannot refer to symbols");
             insts.extend([inst].into_iter().chain(second));
-            return Ok(());
+            return Ok(None);
         }
         self.words.clear();
         let encoded = Decoded { inst, second, words: 0 }.encode(&self.symbols.target, &mut self.words);
         encoded.map_err(|refusal| Fault::new(at, refusal.to_string()))?;
-        let (place, bytes) = (self.here(), 4 * self.words.len());
+        let words = Words::from_iter(self.words.iter().copied());
+        if !self.symbols.was_consulted.get() && self.encodings.len() < MAX_ENCODINGS {
+            self.encodings.insert(cursor.since(at).into(), words.clone());
+        }
+        Ok(Some((words, pending)))
+    }
+
+    fn emit_instruction(&mut self, words: &[u32], pending: Pending, line: &Line, at: usize) -> Result<()> {
+        let (place, bytes) = (self.here(), 4 * words.len());
         self.reserve(bytes as u64, true, at)?;
         let section = &mut self.sections[place.section];
-        section.bytes.extend(self.words.iter().flat_map(|word| word.to_le_bytes()));
+        words.iter().for_each(|word| section.bytes.extend_from_slice(&word.to_le_bytes()));
         section.align = section.align.max(4);
         if let Some((kind, expression, at)) = pending {
             let offset = place.offset + if kind == FixupKind::Literal { bytes as u64 - 4 } else { 0 };
@@ -255,6 +283,10 @@ impl<'a> Assembler<'a> {
             symbol.name.escape_debug()
         );
         symbol.definition = Definition::Variable(value);
+        // The registers of an instruction must be counted again once a count is reset.
+        if NEXT_FREE.contains(&&*symbol.name) {
+            self.encodings = FxHashMap::default();
+        }
         Ok(())
     }
 
@@ -318,7 +350,7 @@ impl<'a> Assembler<'a> {
                 let (at, features) = (cursor.position(), cursor.text_in_quotes()?);
                 self.symbols.target =
                     self.symbols.target.with_features(&features).map_err(|error| Fault::new(at, error.to_string()))?;
-                self.mnemonics = Mnemonics::default();
+                (self.mnemonics, self.encodings) = Default::default();
             }
             ".amdhsa_code_object_version" => {
                 self.version = self.symbols.integer_in(cursor, 4..=6, "the version")? as u8

@@ -16,8 +16,16 @@ pub struct Cursor<'a> {
 
 /// Whether a byte can be part of a name.
 #[inline]
-pub const fn is_name_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$')
+pub fn is_name_byte(byte: u8) -> bool {
+    static TABLE: [bool; 256] = {
+        let (mut table, mut byte) = ([false; 256], 0_u8);
+        while byte < 128 {
+            table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$');
+            byte += 1;
+        }
+        table
+    };
+    TABLE[usize::from(byte)]
 }
 
 impl<'a> Cursor<'a> {
@@ -29,6 +37,12 @@ impl<'a> Cursor<'a> {
     #[inline]
     pub fn rest(&self) -> &'a str {
         &self.text[self.at..]
+    }
+
+    /// The line from an earlier position on.
+    #[inline]
+    pub fn since(&self, position: usize) -> &'a str {
+        &self.text[position..]
     }
 
     #[inline]
@@ -103,11 +117,10 @@ impl<'a> Cursor<'a> {
     /// Takes letters, digits and the other bytes of names.
     #[inline]
     pub fn run(&mut self) -> &'a str {
-        let start = self.at;
-        while self.byte(0).is_some_and(is_name_byte) {
-            self.at += 1;
-        }
-        &self.text[start..self.at]
+        let rest = self.rest();
+        let length = rest.bytes().position(|byte| !is_name_byte(byte)).unwrap_or(rest.len());
+        self.at += length;
+        &rest[..length]
     }
 
     #[inline]

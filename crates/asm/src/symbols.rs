@@ -1,5 +1,6 @@
 //! The symbol table.
 
+use std::cell::Cell;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
@@ -13,7 +14,7 @@ use crate::expression::{Expression, Node};
 pub type SymbolId = u32;
 
 /// Symbols that hold one more than the highest register used so far.
-const NEXT_FREE: [&str; 2] = [".amdgcn.next_free_vgpr", ".amdgcn.next_free_sgpr"];
+pub const NEXT_FREE: [&str; 2] = [".amdgcn.next_free_vgpr", ".amdgcn.next_free_sgpr"];
 
 /// A byte of one of the assembler's sections.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -63,6 +64,8 @@ pub struct Symbols {
     /// What `.` stands for.
     pub here: Place,
     pub target: Target,
+    /// Set whenever a symbol is looked up.
+    pub was_consulted: Cell<bool>,
     ids: FxHashMap<Rc<str>, SymbolId>,
     /// How often each numeric label has been defined.
     numeric_labels: FxHashMap<String, u32>,
@@ -71,8 +74,15 @@ pub struct Symbols {
 impl Symbols {
     pub fn new(target: Target) -> Self {
         let (ids, numeric_labels) = Default::default();
-        let mut symbols =
-            Self { all: Vec::new(), nodes: Vec::new(), here: Place::default(), target, ids, numeric_labels };
+        let mut symbols = Self {
+            all: Vec::new(),
+            nodes: Vec::new(),
+            here: Place::default(),
+            target,
+            was_consulted: Cell::new(false),
+            ids,
+            numeric_labels,
+        };
         let digit = |from_end: usize| target.name().chars().nth_back(from_end).and_then(|digit| digit.to_digit(16));
         let version = [
             (".amdgcn.gfx_generation_number", target.generation() as u32),
@@ -90,6 +100,7 @@ impl Symbols {
     }
 
     pub fn id(&mut self, name: &str) -> SymbolId {
+        self.was_consulted.set(true);
         self.ids.get(name).copied().unwrap_or_else(|| {
             let name = Rc::<str>::from(name);
             self.ids.insert(name.clone(), self.all.len() as SymbolId);
@@ -103,11 +114,13 @@ impl Symbols {
     }
 
     pub fn is_defined(&self, name: &str) -> bool {
+        self.was_consulted.set(true);
         self.ids.get(name).is_some_and(|&id| self[id].definition != Definition::Missing)
     }
 
     /// A new symbol without a name, for the current place.
     pub fn mark(&mut self) -> SymbolId {
+        self.was_consulted.set(true);
         self.add(Symbol { definition: Definition::Label(self.here), ..Symbol::default() })
     }
 

@@ -280,6 +280,11 @@ impl Target {
         let info = op.info();
         let has_resource = matches!(info.srcs[0], Type::Tuple(..));
         match (info.unit, self.generation) {
+            _ if op == Op::ds_nop
+                || info.unit != Unit::Lds && info.srcs[0] == Type::None && info.srcs[2] == Type::None =>
+            {
+                0..=0
+            }
             (Unit::Lds, _) => unsigned(if info.has(Traits::PAIRED) { 8 } else { 16 }),
             (Unit::ScalarMemory, Gfx12) if has_resource => unsigned(23),
             (Unit::ScalarMemory | Unit::Flat | Unit::Global | Unit::Scratch, Gfx12) => signed(24),

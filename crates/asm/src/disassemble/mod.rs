@@ -1,6 +1,7 @@
 //! Prints a whole object as text that assembles to the same bytes, relocations and metadata.
 
 mod code;
+mod lines;
 mod names;
 
 use std::fmt::Write;
@@ -13,6 +14,7 @@ use wavefold_object::{
     Binding, Descriptor, Field, Object, Relocation, RelocationKind, Section, Symbol, SymbolKind, Visibility,
 };
 
+use self::lines::Lines;
 use crate::assembler::TRIPLE;
 use crate::descriptor::{self, ENTRY_OFFSET};
 use crate::expression::SPECIFIERS;
@@ -35,6 +37,7 @@ pub fn disassemble(object: &Object) -> Result<String, String> {
         names: names::of(object),
         kernels: FxHashMap::default(),
         labels: Vec::new(),
+        lines: Lines::new(chip),
         out,
     };
     printer.header()?;
@@ -56,7 +59,6 @@ macro_rules! line {
         _ = writeln!($printer.out, $($text)*);
     }};
 }
-use line;
 
 /// What happens at an offset of a section. Ends come before starts.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -81,6 +83,7 @@ struct Printer<'a> {
     kernels: FxHashMap<usize, KernelBlock>,
     /// The offsets in the code that branches go to, in order.
     labels: Vec<u64>,
+    lines: Lines,
     out: String,
 }
 
@@ -92,9 +95,14 @@ impl Printer<'_> {
         let first = object.symbols.iter().find_map(|symbol| descriptor_of(object, symbol));
         let is_wave64 =
             self.target.has(Feature::Wave32) && first.is_some_and(|(_, descriptor)| !descriptor.has(Field::WAVE32));
-        self.add_feature("+wavefrontsize64", is_wave64)?;
-        let needs_halves = self.survey_code();
-        self.add_feature("+real-true16", needs_halves)?;
+        if is_wave64 {
+            self.add_feature("+wavefrontsize64")?;
+        }
+        self.survey_code();
+        if self.lines.needs_half_names && !self.target.has(Feature::HalfRegisterNames) {
+            self.add_feature("+real-true16")?;
+            self.survey_code();
+        }
         self.find_kernels();
         for (number, _) in object.symbols.iter().enumerate().filter(|(_, symbol)| symbol.section.is_none()) {
             self.attributes(number, object.symbols[number].visibility);
@@ -103,11 +111,9 @@ impl Printer<'_> {
     }
 
     /// LLVM's assembler passes over the directive, and takes the feature on its command line.
-    fn add_feature(&mut self, feature: &str, is_needed: bool) -> Result<(), String> {
-        if is_needed {
-            self.target = self.target.with_features(feature).map_err(|error| error.to_string())?;
-            line!(self, ".ifdef .wavefold\n\t.wavefold_features \"{feature}\"\n.endif");
-        }
+    fn add_feature(&mut self, feature: &str) -> Result<(), String> {
+        self.target = self.target.with_features(feature).map_err(|error| error.to_string())?;
+        line!(self, ".ifdef .wavefold\n\t.wavefold_features \"{feature}\"\n.endif");
         Ok(())
     }
 

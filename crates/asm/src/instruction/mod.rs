@@ -22,7 +22,7 @@ use crate::expression::Expression;
 use crate::symbols::Symbols;
 
 /// A value that is not known yet, and where it is written.
-type Pending = Option<(FixupKind, Expression, usize)>;
+pub type Pending = Option<(FixupKind, Expression, usize)>;
 
 /// An instruction or a dual-issue pair.
 pub struct Parsed {
@@ -58,15 +58,14 @@ impl Mnemonics {
         takes_virtual_registers: bool,
     ) -> Result<Parsed> {
         let first = self.get(name, at, symbols)?;
-        let (operands, modifiers, addresses) = Default::default();
         let mut reader = Reader {
             cursor: *cursor,
             symbols,
             takes_virtual_registers,
             at,
-            operands,
-            modifiers,
-            addresses,
+            operands: ArrayVec::new(),
+            modifiers: ArrayVec::new(),
+            addresses: ArrayVec::new(),
             pending: None,
         };
         let mut inst = reader.instruction(first)?;

@@ -64,7 +64,8 @@ impl<'a> Reader<'a, '_> {
         let Some(name) = ahead.word() else { return Ok(None) };
         if !ahead.eat_colon() {
             let positive = name.strip_prefix("no").unwrap_or(name);
-            if !may_be_bare || !BARE.contains(&positive) && !name.ends_with("_mirror") {
+            let is_numbered_register = matches!(name.as_bytes(), [b'v' | b's', b'0'..=b'9', ..] | [_]);
+            if !may_be_bare || is_numbered_register || !BARE.contains(&positive) && !name.ends_with("_mirror") {
                 return Ok(None);
             }
             self.cursor = ahead;
@@ -97,6 +98,9 @@ impl<'a> Reader<'a, '_> {
 pub fn apply(target: &Target, inst: &mut Inst, written: &[Named], at: usize) -> Result<Option<u32>> {
     let mut known = ArrayVec::new();
     syntax::modifiers(target, inst.op, inst.encoding, &mut known);
+    if known.is_empty() && written.is_empty() {
+        return Ok(None);
+    }
     let mut values = [None; 16];
     let mut latest: Option<usize> = None;
     for named in written {

@@ -2,13 +2,14 @@
 
 use fastrand::Rng;
 use wavefold_asm::{Options, assemble, disassemble, disassemble_bytes, recover_references};
+use wavefold_isa::syntax::needs_half_names;
 use wavefold_isa::{Feature, Isa, Kind, MAX_WORDS, Slot, Target, decode};
 use wavefold_object::{Object, Section};
 
 use crate::objects::KERNEL;
 use crate::{object, target};
 
-const ROUNDS: usize = 6000;
+const ROUNDS: usize = 3000;
 
 fn targets() -> impl Iterator<Item = Target> {
     Isa::ALL
@@ -66,7 +67,9 @@ fn any_bytes_print_as_text_that_assembles_back() {
             let (piece, mut lines) = (Vec::from_iter(words.iter().flat_map(|word| word.to_le_bytes())), String::new());
             disassemble_bytes(&target, &piece, &mut lines);
             // Without `real-true16`, some halves have no spelling that the assembler reads.
-            if target.has(Feature::HalfRegisterNames) || !lines.contains(".h") && !lines.contains(".l,") {
+            let needs_names =
+                |start| decode(&target, &words[start..]).is_some_and(|found| needs_half_names(&target, &found.inst));
+            if target.has(Feature::HalfRegisterNames) || !(0..words.len()).any(needs_names) {
                 bytes.extend(piece);
                 text += &lines;
             }

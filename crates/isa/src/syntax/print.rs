@@ -21,9 +21,11 @@ pub fn write(target: &Target, inst: &Inst, symbol: Option<&str>, out: &mut Strin
 #[inline]
 pub fn needs_half_names(target: &Target, inst: &Inst) -> bool {
     let is_high_half = |slot| inst[slot].view.select == Select::Word1 && target.is_half(inst.op, slot);
-    target.has(Feature::True16)
-        && Slot::ALL.into_iter().any(is_high_half)
-        && (!target.form(inst.op).has(Options::OP_SEL) || target.format(inst.op, inst.encoding).is_short_vector())
+    let has_no_other_syntax = matches!(inst.op, Op::v_mov_b16 | Op::v_swap_b16);
+    has_no_other_syntax && target.generation() == Generation::Gfx12
+        || target.has(Feature::True16)
+            && Slot::ALL.into_iter().any(is_high_half)
+            && (!target.form(inst.op).has(Options::OP_SEL) || target.format(inst.op, inst.encoding).is_short_vector())
 }
 
 /// An instruction or a pair as text.
@@ -190,6 +192,7 @@ impl Printer<'_> {
         match operand.literal(ty) {
             Some(literal) if info.class(slot) == Class::Literal && self.symbol.is_none() => match format {
                 Format::Sopk => self.value(Operand::constant(literal), ty, slot),
+                _ if ty.is_16_bit() && literal > 0xffff => self.text("lit(").hex(literal).text(")"),
                 _ => self.hex(literal),
             },
             _ => self.value(operand, ty, slot),

@@ -84,6 +84,8 @@ impl Validator<'_> {
             !has_both || self.target.generation() > Gfx8,
             &"{} takes a register or a constant as the offset, not both",
         )?;
+        let has_policy = control::TEMPORAL_HINT.get(self.inst.control) | control::SCOPE.get(self.inst.control) != 0;
+        require(!has_policy || self.info.has(Traits::LOADS), &"only a load takes a scope or a temporal hint")?;
         require(control::TEMPORAL_HINT.get(self.inst.control) < 4, &"scalar loads do not have this temporal hint")?;
         self.result_in_data()
     }
@@ -149,6 +151,14 @@ impl Validator<'_> {
         self.resource(Src3)?;
         self.result_in_data()?;
         let dmask = control::DMASK.get(inst.control);
+        if inst.op.intersects_rays() {
+            let has_a16 = matches!(inst.op, Op::image_bvh_intersect_ray | Op::image_bvh64_intersect_ray);
+            self.flags(if has_a16 { Flags::A16 } else { Flags::empty() })?;
+            require(
+                control::EXTRA_ADDRESSES.with(inst.control, 0) == 0,
+                &"a ray intersection takes no modifier but `a16`",
+            )?;
+        }
         if self.info.has(Traits::ATOMIC) {
             let values = if inst.op.name().ends_with("cmpswap") { 2 } else { 1 };
             let is_whole = matches!(dmask, 1 | 3 | 15) && (values..=2 * values + 1).contains(&inst[Src1].dwords);

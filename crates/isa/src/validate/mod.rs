@@ -183,7 +183,8 @@ impl<'a> Validator<'a> {
     #[inline]
     fn run(&mut self) -> Outcome {
         use Format::*;
-        if !self.target.supports_encoding(self.inst.op, self.encoding) {
+        let is_own_format = self.encoding == Encoding::Native && self.format != Absent;
+        if !is_own_format && !self.target.supports_encoding(self.inst.op, self.encoding) {
             require(self.target.supports(self.inst.op), &"{} does not have this instruction")?;
             return Err((None, &"the instruction does not have this encoding on {}"));
         }
@@ -216,11 +217,18 @@ impl<'a> Validator<'a> {
         require(refused == 0, &"the instruction does not take this modifier on {}")
     }
 
+    #[inline]
+    fn has_views(&self) -> bool {
+        let bits = |operand: &Operand| operand.view.select as u8 | operand.view.modifiers.bits();
+        self.inst.defs.iter().chain(&self.inst.srcs).fold(0, |all, operand| all | bits(operand)) != 0
+    }
+
     /// Checks that no operand has a view, and no result a scale.
     #[inline]
     fn plain_operands(&self) -> Outcome {
-        for slot in Slot::ALL {
-            require_of(slot, self.inst[slot].view == View::PLAIN, &"the operand takes no modifier or selection")?;
+        if self.has_views() {
+            let slot = Slot::ALL.into_iter().find(|&slot| self.inst[slot].view != View::PLAIN);
+            return Err((slot, &"the operand takes no modifier or selection"));
         }
         require(self.inst.output_scale == 0, &"the instruction has no output modifier")
     }
@@ -230,6 +238,9 @@ impl<'a> Validator<'a> {
         self.flags(Flags::empty())?;
         self.plain_operands()?;
         for slot in Slot::ALL {
+            if self.is_plain_register(slot, Kind::Sgpr) && self.info.class(slot) != Class::Literal {
+                continue;
+            }
             let takes = match (self.info.ty(slot), self.info.class(slot)) {
                 (Type::Mask, _) => Takes::NOTHING | Takes::SCALAR,
                 _ if slot.is_def() => Takes::SCALAR,
@@ -255,6 +266,23 @@ impl<'a> Validator<'a> {
             )?;
         }
         self.accumulator()
+    }
+
+    /// Whether a slot is rightly empty, or holds numbered or virtual registers of this bank, of the size of its type and
+    /// aligned. Most operands are like that, and every encoding takes them where the opcode's class does.
+    #[inline(always)]
+    fn is_plain_register(&self, slot: Slot, bank: Kind) -> bool {
+        let (operand, ty) = (self.inst[slot], self.info.ty(slot));
+        let (unallocated, count) = match bank {
+            Kind::Sgpr => (Kind::VirtualScalar, Operand::FLAT_SCRATCH_LO),
+            _ => (Kind::VirtualVector, 256),
+        };
+        let is_sized = match operand.dwords {
+            1 => matches!(ty, Type::B32 | Type::F32 | Type::B16 | Type::F16),
+            2 => matches!(ty, Type::B64 | Type::I64 | Type::F64) && operand.value & 1 == 0,
+            _ => return operand.is_none() && ty == Type::None,
+        };
+        is_sized && (operand.kind == unallocated || operand.kind == bank && operand.value < count)
     }
 
     /// Checks the kind and size of an operand, that its registers exist, and that there is only one literal.

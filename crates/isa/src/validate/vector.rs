@@ -16,24 +16,34 @@ impl Validator<'_> {
     #[inline]
     pub(super) fn vector_alu(&mut self) -> Outcome {
         let inst = self.inst;
-        self.results()?;
-        let mut reads_scalars = false;
+        let is_plain = |this: &Self, slot| {
+            this.is_plain_register(slot, Kind::Vgpr)
+                && this.info.class(slot) == Class::Any
+                && this.info.unit != Unit::Matrix
+        };
+        if !is_plain(self, Def0) || !is_plain(self, Def1) {
+            self.results()?;
+        }
+        let mut uniform_reads = u32::from(self.info.has(Traits::READS_M0));
         for slot in Slot::SOURCES {
-            if self.info.ty(slot) != Type::None || !inst[slot].is_none() {
+            if !is_plain(self, slot) {
                 self.source(slot)?;
-                reads_scalars |= inst[slot].is_scalar();
+                uniform_reads +=
+                    u32::from(inst[slot].is_scalar() || inst[slot].is_constant() && self.literal.is_some());
             }
         }
-        if reads_scalars || self.literal.is_some() {
+        if uniform_reads > 1 {
             self.constant_bus()?;
         }
         if inst.flags.bits() as u16 != 0 || inst.flags.bits() >> 16 & 0xff != 0 || inst.output_scale != 0 {
             self.output_modifiers()?;
         }
-        for slot in Slot::ALL {
-            if inst[slot].view != View::PLAIN && (slot != Src3 || self.info.srcs[3] != Type::None) {
-                self.view(slot)?;
-            }
+        if self.has_views() {
+            let slots = &Slot::ALL[..if self.info.srcs[3] == Type::None { 5 } else { 6 }];
+            slots.iter().filter(|&&slot| inst[slot].view != View::PLAIN).try_for_each(|&slot| self.view(slot))?;
+        }
+        if self.inst.op == Op::v_interp_mov_f32 {
+            require(control::PARAMETER.get(inst.control) < 3, &"there is no such parameter")?;
         }
         if matches!(self.encoding, Encoding::Dpp16 | Encoding::LongDpp16) {
             self.dpp_pattern()?;
@@ -142,6 +152,10 @@ impl Validator<'_> {
     }
 
     fn matrix(&self) -> Outcome {
+        let lacks_blgp =
+            self.is_mfma() && self.info.has(Traits::ACCUMULATES) && control::BLGP.get(self.inst.control) != 0;
+        let lacks_abid = self.info.has(Traits::FORMATTED) && control::ABID.get(self.inst.control) != 0;
+        require(!lacks_blgp && !lacks_abid, &"the instruction does not take this modifier")?;
         let (result, addend) = (self.inst[Def0], self.inst[Src2]);
         if !self.is_mfma() || !addend.is_vector() || result.is_virtual() || addend.is_virtual() {
             return Ok(());
@@ -222,6 +236,11 @@ impl Validator<'_> {
             let follows_result = select == self.inst[Def0].view.select || select == Select::Word0;
             return require_of(slot, follows_result && modifiers.is_empty(), &"the accumulator takes no modifier");
         }
+        let has_no_bit = self.info.ty(slot) == Type::Mask
+            && slot == Def0
+            && (self.encoding != Encoding::Long || self.info.has(Traits::WRITES_EXEC));
+        let is_absent = self.info.ty(slot) == Type::None && self.info.immediate != Immediate::Attribute;
+        require_of(slot, !has_no_bit && !is_absent, &"`op_sel` has no bit for this operand")?;
         if self.encoding == Encoding::Sdwa {
             return self.sdwa_view(slot);
         }
@@ -291,13 +310,17 @@ impl Validator<'_> {
     /// The 32-bit encodings reach only v0 to v127 with a 16-bit operand. A virtual register might get any number, so it
     /// passes only if VOP3 is there to fall back on.
     fn low_registers(&self) -> Outcome {
-        for slot in Slot::ALL.into_iter().filter(|&slot| self.target.is_half(self.inst.op, slot)) {
+        for slot in Slot::ALL {
             let is_low = match self.inst[slot].kind {
                 Kind::Vgpr => self.inst[slot].value < 128,
                 Kind::VirtualVector => !self.options().contains(Options::SHORT_ONLY),
                 _ => true,
             };
-            require_of(slot, is_low, &"a 16-bit operand of a 32-bit encoding must be in v0 to v127 on {}")?;
+            require_of(
+                slot,
+                is_low || !self.target.is_half(self.inst.op, slot),
+                &"a 16-bit operand of a 32-bit encoding must be in v0 to v127 on {}",
+            )?;
         }
         Ok(())
     }
