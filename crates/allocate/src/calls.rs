@@ -1,7 +1,7 @@
 //! What the calls of a function clobber and need.
 
 use wavefold_isa::Operand;
-use wavefold_mir::{Function, Pinned, RETURN_ADDRESS};
+use wavefold_mir::{Call, Function, Pinned, RETURN_ADDRESS};
 
 use crate::assign::File;
 use crate::{RegisterSet, Usage};
@@ -19,7 +19,11 @@ pub struct Calls {
 }
 
 fn add_pinned<'a>(sets: &mut [RegisterSet; 3], pinned: impl Iterator<Item = &'a Pinned>) {
-    for Pinned { register, .. } in pinned {
+    add_registers(sets, pinned.map(|pinned| pinned.register));
+}
+
+fn add_registers(sets: &mut [RegisterSet; 3], registers: impl Iterator<Item = Operand>) {
+    for register in registers {
         // The special scalar registers are never handed out.
         if let Some(file) =
             File::of(register.kind).filter(|&file| file != File::Sgpr || register.value < Operand::VCC_LO)
@@ -37,7 +41,7 @@ impl Calls {
         (self.callees, self.pinned) = Default::default();
         add_pinned(&mut self.pinned, function.params.iter().chain(&function.results));
         for call in &function.calls {
-            let callee = usages.get(call.callee as usize).and_then(Option::as_ref).unwrap_or(&unknown);
+            let callee = &Usage::of_call(call, usages).unwrap_or_else(|| unknown.clone());
             let mut named =
                 [RegisterSet::range(RETURN_ADDRESS..RETURN_ADDRESS + 2), RegisterSet::EMPTY, RegisterSet::EMPTY];
             add_pinned(&mut named, call.arguments.iter().chain(&call.results));
@@ -54,6 +58,17 @@ impl Calls {
 }
 
 impl Usage {
+    /// What a call's callee or inline body needs, if that is known yet.
+    pub(crate) fn of_call(call: &Call, usages: &[Option<Self>]) -> Option<Self> {
+        let Some(body) = &call.body else { return usages.get(call.callee as usize)?.clone() };
+        let mut clobbers = [RegisterSet::EMPTY; 3];
+        let operands = || body.insts.iter().flat_map(|inst| inst.defs.into_iter().chain(inst.srcs));
+        add_registers(&mut clobbers, body.clobbers.iter().copied().chain(operands()));
+        let uses_vcc = operands().any(|operand| operand.is_scalar() && operand.value & !1 == Operand::VCC_LO);
+        let [sgprs, vgprs, agprs] = clobbers.map(|set| set.end());
+        Some(Self { sgprs, vgprs, agprs, uses_vcc, clobbers, ..Self::default() })
+    }
+
     /// Raises each figure to that of `other`.
     pub(crate) fn include(&mut self, other: &Self) {
         self.sgprs = self.sgprs.max(other.sgprs);

@@ -392,8 +392,9 @@ impl Checker<'_> {
     fn call(&mut self, inst: &Inst) -> Outcome {
         let call = &self.original.calls[inst.imm as usize];
         let outcome = self.pass(&call.arguments);
-        let callee = self.callees.get(call.callee as usize).and_then(Option::as_ref);
-        let clobbers = |file: File, at: u32| callee.is_none_or(|callee| callee.clobbers[file as usize].contains(at));
+        let callee = Usage::of_call(call, self.callees);
+        let clobbers =
+            |file: File, at: u32| callee.as_ref().is_none_or(|callee| callee.clobbers[file as usize].contains(at));
         self.contents.retain(|&place, _| match place {
             Place::Register(File::Sgpr, FRAME_POINTER) => true,
             Place::Register(File::Sgpr, at) if at & !1 == RETURN_ADDRESS || at >= Operand::VCC_LO => false,

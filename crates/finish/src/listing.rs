@@ -102,6 +102,7 @@ impl Listing {
                 self.insts.extend(swaps.into_iter().chain([shift]).chain(swaps));
             }
             Op::p_address => self.add_address(inst.defs[0], Reference::Symbol(inst.control), inst.imm, target),
+            Op::p_call if let Some(body) = &function.calls[inst.imm as usize].body => self.insts.extend(&body.insts),
             Op::p_call => {
                 let link = Operand::sgpr(RETURN_ADDRESS, 2);
                 self.add_address(link, Reference::Function(function.calls[inst.imm as usize].callee), 0, target);

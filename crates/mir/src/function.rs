@@ -77,6 +77,16 @@ pub struct Call {
     pub callee: u32,
     pub arguments: Vec<Pinned>,
     pub results: Vec<Pinned>,
+    /// Inline assembly, which runs in place of the callee.
+    pub body: Option<InlineBody>,
+}
+
+#[derive(Clone, Debug)]
+pub struct InlineBody {
+    /// On physical registers.
+    pub insts: Vec<Inst>,
+    /// The numbered registers that it uses.
+    pub clobbers: Vec<Operand>,
 }
 
 /// Which precisions keep denormal numbers. IEEE mode and DX10 clamp are always on.

@@ -77,7 +77,9 @@ impl Function {
         match *words {
             [] => {}
             [kind @ ("kernel" | "function")] => self.read_header(kind == "kernel", attributes)?,
-            ["call", callee] => self.calls.push(Call { callee: number(callee)?, arguments: vec![], results: vec![] }),
+            ["call", callee] => {
+                self.calls.push(Call { callee: number(callee)?, arguments: vec![], results: vec![], body: None })
+            }
             [keyword @ ("param" | "result" | "passes" | "receives"), value, "=", register] => {
                 let pinned = Pinned { value: self.read_operand(value)?, register: self.read_operand(register)? };
                 match (keyword, self.calls.last_mut()) {

@@ -106,6 +106,7 @@ impl Display for Function {
         write_pinned(f, "result", &self.results)?;
         for call in &self.calls {
             writeln!(f, "call {}", call.callee)?;
+            call.body.iter().flat_map(|body| &body.insts).try_for_each(|inst| writeln!(f, "  ; {}", Text(inst)))?;
             write_pinned(f, "  passes", &call.arguments)?;
             write_pinned(f, "  receives", &call.results)?;
         }

@@ -192,7 +192,7 @@ impl Generator {
         let results = self.signature(|generator, register| generator.fresh(register));
         let callee = if self.random.u8(..8) == 0 { self.callees } else { self.random.u32(..self.callees) };
         self.push(Inst::new(Op::p_call, &[], &[]).with_imm(self.function.calls.len() as i32));
-        self.function.calls.push(Call { callee, arguments, results });
+        self.function.calls.push(Call { callee, arguments, results, body: None });
     }
 
     fn region(&mut self, nesting: u32) {

@@ -252,8 +252,11 @@ impl Emitter<'_> {
             Exit::Return if flow.resume != NONE => self.close(mir::Exit::Jump(entry_of(flow.resume))),
             Exit::Return => {
                 let graph = self.graph;
-                let pin = |(&dword, register)| Pinned { value: self.at(dword), register: Operand::vgpr(register, 1) };
-                self.out.results = graph.results.iter().zip(0..).map(pin).collect();
+                let returned =
+                    (0..(graph.results.len() - graph.kept.len()) as u32).map(|number| Operand::vgpr(number, 1));
+                let pin = |(&dword, register)| Pinned { value: self.at(dword), register };
+                self.out.results =
+                    graph.results.iter().zip(returned.chain(graph.kept.iter().copied())).map(pin).collect();
                 self.close(mir::Exit::Return);
             }
             Exit::Jump(to) => {

@@ -247,13 +247,13 @@ impl Emitter<'_> {
         };
         let arguments = graph.args(node).iter().zip(&call.registers).map(pin).collect();
         let mut results = Vec::new();
-        for index in 0..graph[node].dwords {
+        for (index, &register) in (0..).zip(&call.results) {
             let value = self.vector_register(1);
-            results.push(Pinned { value, register: Operand::vgpr(index.into(), 1) });
-            self.locate(graph.part(node, index.into()), value);
+            results.push(Pinned { value, register });
+            self.locate(graph.part(node, index), value);
         }
         let number = self.out.calls.len() as i32;
-        self.out.calls.push(mir::Call { callee: call.callee, arguments, results });
+        self.out.calls.push(mir::Call { callee: call.callee, arguments, results, body: call.body.clone() });
         self.push(Inst::new(p_call, &[], &[]).with_imm(number));
         self.has_lds_limit = false;
         self.at(node)

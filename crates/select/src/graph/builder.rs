@@ -77,6 +77,7 @@ impl<'a> Builder<'a> {
         graph.facts.clear();
         graph.pool.clear();
         graph.results.clear();
+        graph.kept.clear();
         graph.inputs.clear();
         graph.accesses.clear();
         graph.specials.clear();

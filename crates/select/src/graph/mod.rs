@@ -229,11 +229,13 @@ pub struct Special {
     pub has_effect: bool,
 }
 
-/// Its node's arguments are the values for `registers`; its result arrives from `v0` on.
+/// Its node's arguments are the values for `registers`; its result arrives in `results`, a dword each.
 #[derive(Clone, Debug)]
 pub struct Call {
     pub callee: u32,
     pub registers: Vec<Operand>,
+    pub results: Vec<Operand>,
+    pub body: Option<wavefold_mir::InlineBody>,
 }
 
 #[derive(Default)]
@@ -245,6 +247,8 @@ pub struct Graph {
     pub conditions: Vec<Ref>,
     /// The dwords that a callable function returns.
     pub results: Vec<Ref>,
+    /// The registers that it gives back unchanged. Their values are the last of `results`.
+    pub kept: Vec<Operand>,
     pub inputs: Vec<(Operand, Ref)>,
     pub accesses: Vec<Access>,
     pub specials: Vec<Special>,

@@ -160,7 +160,7 @@ impl Legaliser<'_> {
     }
 
     /// The registers that a value takes, after `before` others.
-    fn checked_dwords(&self, ty: Type, before: u32) -> Result<u32> {
+    pub(super) fn checked_dwords(&self, ty: Type, before: u32) -> Result<u32> {
         let dwords = self.piece_sizes(ty).map(|size| u32::from(size.max(1))).sum();
         if (before + dwords) as usize > MOST_DWORDS {
             return Err(self.unsupported(format_args!("passing more than {MOST_DWORDS} dwords to or from a function")));
@@ -200,7 +200,8 @@ impl Legaliser<'_> {
             registers.push(register);
         }
         let (dwords, index) = (self.checked_dwords(inst.ty, 0)?, self.graph.calls.len() as u32);
-        self.graph.calls.push(Call { callee, registers });
+        let results = (0..dwords).map(|register| Operand::vgpr(register, 1)).collect();
+        self.graph.calls.push(Call { callee, registers, results, body: None });
         let result = self.graph.pinned(graph::Op::Call, dwords as u8, &args, index, true);
         let pieces = self.regroup(inst.ty, &self.graph.parts(result));
         self.define(value, &pieces);

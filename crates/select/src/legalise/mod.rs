@@ -15,6 +15,7 @@ mod float;
 mod float_math;
 mod frame;
 mod induction;
+mod inline_asm;
 mod integer;
 mod intrinsic;
 mod matrix;
@@ -68,7 +69,9 @@ pub fn run(job: Job, shape: &Shape, graph: &mut Graph, buffers: &mut Buffers) ->
     let mut legaliser = Legaliser { job, shape, graph, buffers, inputs, current: function.layout[0] };
     legaliser.receive_parameters()?;
     legaliser.lay_out_frame()?;
-    (0..shape.blocks.len() as u32).try_for_each(|block| legaliser.block(block))
+    (0..shape.blocks.len() as u32).try_for_each(|block| legaliser.block(block))?;
+    legaliser.return_kept_registers();
+    Ok(())
 }
 
 impl Legaliser<'_> {
@@ -108,7 +111,7 @@ impl Legaliser<'_> {
             Op::Select if inst.ty.is_float() && self.select_as_extreme(value, inst)? => Ok(()),
             Op::Select if !function[inst.value(0)].ty.is_vector() => self.select_whole(value, inst),
             Op::CallIndirect => Err(self.unsupported("a call through a pointer")),
-            Op::InlineAsm => Err(self.unsupported("inline assembly")),
+            Op::InlineAsm => self.inline_asm(value, inst),
             _ if inst.ty.is_vector() && self.packed_instruction(value, inst)? => Ok(()),
             _ => {
                 let count = inst.direct_operands();
