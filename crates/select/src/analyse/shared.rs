@@ -13,6 +13,9 @@ use crate::graph::{BOOL, Binary, Graph, Op, Ref};
 impl Analysis {
     pub(super) fn find_shared(&mut self, job: Job, graph: &Graph) {
         refill(&mut self.is_shared, graph.nodes.len(), false);
+        if self.flows.len() == 1 {
+            return;
+        }
         for (node, user) in graph.nodes.iter().zip((0..).map(Ref)).filter(|&(_, user)| self.uses[user.index()] != 0) {
             let is_scalar = self.classes[user.index()] == Class::Scalar;
             for (&arg, slot) in graph.args(user).iter().zip(0..).filter(|&(&arg, _)| arg != Ref::NONE) {

@@ -67,7 +67,7 @@ impl Builder<'_> {
 
     /// An undefined operand may be taken for zero.
     #[inline]
-    fn defined(&mut self, value: Ref) -> Ref {
+    pub fn defined(&mut self, value: Ref) -> Ref {
         if self[value].op == Op::Undef { self.constant(0) } else { value }
     }
 

@@ -4,8 +4,8 @@
 use std::f64::consts::{LN_2, LOG2_10, LOG2_E, LOG10_2};
 
 use wavefold_ir::{self as ir, Inst, Kind, Type};
-use wavefold_isa::Modifiers;
 use wavefold_isa::Op::*;
+use wavefold_isa::{Generation, Modifiers};
 
 use super::Legaliser;
 use super::float::{ADD, BySize, EXPONENT, FMA, MANTISSA, MUL, TRUNC, by_size, outcome};
@@ -132,11 +132,44 @@ impl Legaliser<'_> {
         self.plain(FIXUP, ty, &[result, b, a])
     }
 
-    /// `a - trunc(a / b) * b`, which is `frem` only while the quotient is small enough to be exact.
     pub(super) fn float_remainder(&mut self, inst: &Inst, ty: Type, a: Ref, b: Ref) -> Ref {
-        let quotient = self.divide_floats(inst, ty, a, b);
-        let whole = self.plain(TRUNC, ty, &[quotient]);
-        self.residual(ty, whole, b, a)
+        if is_approximate(inst) {
+            let quotient = self.divide_floats(inst, ty, a, b);
+            let whole = self.plain(TRUNC, ty, &[quotient]);
+            return self.residual(ty, whole, b, a);
+        }
+        let [dividend, divisor] = [a, b].map(|value| {
+            let size = self.absolute_float(ty, value);
+            self.convert_float(ty, Type::DOUBLE, size, Flags::empty())
+        });
+        let binades = [40, 277, 2098][ty.bits() as usize / 32];
+        let exact = self.exact_remainder(dividend, divisor, binades);
+        let narrow = self.convert_float(Type::DOUBLE, ty, exact, Flags::empty());
+        let (signed, is_whole) =
+            (self.copy_sign(ty, narrow, a), self.float_test(outcome::LESS, Type::DOUBLE, dividend, divisor));
+        self.graph.select(is_whole, a, signed)
+    }
+
+    /// For positive doubles whose exponents differ by 0 to `binades`. Each step takes in some bits of that difference
+    /// and leaves a residue below the divisor's mantissa, which a fused multiply-add gives exactly.
+    fn exact_remainder(&mut self, dividend: Ref, divisor: Ref, binades: u32) -> Ref {
+        const BITS_PER_STEP: u32 = 48;
+        let ty = Type::DOUBLE;
+        let [(mut residue, top), (modulus, bottom)] =
+            [dividend, divisor].map(|x| (self.plain(MANTISSA, ty, &[x]), self.plain(EXPONENT, ty, &[x])));
+        let (inverse, mut left) = (self.close_inverse(ty, modulus, 2), self.graph.binary(Binary::Sub, top, bottom));
+        for _ in 0..binades.div_ceil(BITS_PER_STEP) {
+            let bits = self.graph.binary_with(Binary::SMin, left, BITS_PER_STEP);
+            left = self.graph.binary(Binary::Sub, left, bits);
+            let scaled = self.scale_float(ty, residue, 32, bits);
+            let ratio = self.plain(MUL, ty, &[scaled, inverse]);
+            let quotient = self.graph.pure(v_rndne_f64, &[ratio]);
+            residue = self.residual(ty, quotient, modulus, scaled);
+        }
+        let (is_negative, raised) =
+            (self.test_against(outcome::LESS, ty, residue, 0.0), self.plain(ADD, ty, &[residue, modulus]));
+        let least = self.graph.select(is_negative, raised, residue);
+        self.scale_float(ty, least, 32, bottom)
     }
 
     /// Gives `value` times `2^up` where it is below `bound`, and whether it is.
@@ -274,7 +307,8 @@ impl Legaliser<'_> {
         self.promoted(ty, &[Kind::Half], [value], |this, ty, [value]| {
             let per_radian = this.float_constant((0.5 * std::f64::consts::FRAC_1_PI) as f32);
             let turns = this.plain(MUL, ty, &[value, per_radian]);
-            let reduced = this.graph.pure(v_fract_f32, &[turns]);
+            let has_short_range = this.job.target.generation() == Generation::Gfx8;
+            let reduced = if has_short_range { this.graph.pure(v_fract_f32, &[turns]) } else { turns };
             this.plain(ops, ty, &[reduced])
         })
     }

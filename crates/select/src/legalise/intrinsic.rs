@@ -19,6 +19,9 @@ pub enum Intrinsic {
     Reduce(Lanewise),
     WithOverflow(Binary, bool),
     Frexp,
+    IsConstant,
+    /// Always the answer for an unknown object.
+    ObjectSize,
     Amdgcn(Amdgcn),
 }
 
@@ -159,6 +162,9 @@ static NEUTRAL: &[Row] = &[
     ("vector.reduce.fmaximum", "x:f", Reduce(FloatExtreme { is_max: true, keeps_nans: true })),
     ("readcyclecounter", "q:", Intrinsic::Amdgcn(Amdgcn::ReadState(s_memtime))),
     ("readsteadycounter", "q:", Intrinsic::Amdgcn(Amdgcn::ReadState(s_memrealtime))),
+    ("is.constant", "b:x", Intrinsic::IsConstant),
+    ("objectsize", "n:xbbb", Intrinsic::ObjectSize),
+    ("prefetch", "v:xwww", Intrinsic::Amdgcn(Amdgcn::Hint)),
     ("trap", "v:", Intrinsic::Amdgcn(Amdgcn::Trap(2))),
     ("debugtrap", "v:", Intrinsic::Amdgcn(Amdgcn::Trap(3))),
 ];
@@ -279,6 +285,15 @@ impl Legaliser<'_> {
                 this.with_overflow(op, is_signed, source.element_bits(), a, b)
             })?,
             Frexp => self.two_results(value, args, None, |this, [a, _], bits| this.frexp(source.element(), a, bits))?,
+            Intrinsic::IsConstant => {
+                let answer = self.graph.boolean(self.job.function.constant(Value(args[0])).is_some());
+                self.define_checked(value, answer)?;
+            }
+            Intrinsic::ObjectSize => {
+                let (bits, wants_least) = (inst.ty.bits(), self.immediate(args[1])? != 0);
+                let size = self.low_ones(bits, if wants_least { 0 } else { bits });
+                self.define_checked(value, size)?;
+            }
             Intrinsic::Amdgcn(amdgcn) => self.amdgcn(value, amdgcn, args)?,
         }
         Ok(())

@@ -17,6 +17,8 @@ pub struct Place {
     /// A buffer's vector and scalar offsets.
     pub offsets: [Ref; 2],
     pub align: u32,
+    /// The pointer is at least this far into its object.
+    pub depth: i64,
 }
 
 impl Legaliser<'_> {
@@ -86,7 +88,10 @@ impl Legaliser<'_> {
             atomicity: inst.access(),
             ..self.plain_access(space)
         };
-        Ok(Place { access, pointer, offsets: [Ref::NONE; 2], align: inst.access().align() })
+        let source = &self.job.function[inst.value(0)];
+        let is_inside = source.op == Op::PtrOffset && source.flags.contains(ir::Flags::NO_SIGNED_WRAP);
+        let depth = if is_inside { source.offset().max(0) } else { 0 };
+        Ok(Place { access, pointer, offsets: [Ref::NONE; 2], align: inst.access().align(), depth })
     }
 
     /// The most bytes, of `left`, that one instruction moves at this alignment.
@@ -128,7 +133,7 @@ impl Legaliser<'_> {
             Access { bytes: bytes as u8, align: self.alignment_at(place, start as u32) as u8, ..place.access };
         let (base, offset);
         (base, offset, access.offset) = match access.space {
-            Space::Global | Space::Flat => self.wide_address(&access, place.pointer, start),
+            Space::Global | Space::Flat => self.wide_address(&access, place, start),
             Space::Local | Space::Private => {
                 let (address, constant) = self.short_address(access.space, place.pointer, start);
                 (address, Ref::NONE, constant)
@@ -159,8 +164,18 @@ impl Legaliser<'_> {
         }
     }
 
-    fn wide_address(&mut self, access: &Access, pointer: Ref, start: i32) -> (Ref, Ref, i32) {
-        let Address { mut base, mut offset, constant } = self.take_apart(pointer);
+    fn wide_address(&mut self, access: &Access, place: &Place, start: i32) -> (Ref, Ref, i32) {
+        let pointer = place.pointer;
+        let Address { mut base, mut offset, mut constant } = self.take_apart(pointer);
+        if access.space == Space::Flat {
+            // The register alone decides which memory is meant, so it must point into the object too.
+            base = self.put_together(Address {
+                base,
+                offset: offset.take(),
+                constant: constant.wrapping_sub(place.depth),
+            });
+            constant = place.depth;
+        }
         let is_global = access.space == Space::Global && self.supports(isa::Op::global_load_dword);
         let op = match () {
             () if access.is_unclobbered && access.align >= 4 && !self.graph.known(pointer).is_divergent => {
@@ -264,7 +279,7 @@ impl Legaliser<'_> {
     /// Reads from a kernel's arguments, which never change.
     pub(super) fn load_argument(&mut self, arguments: Ref, offset: u32, bytes: u32) -> Refs {
         let access = Access { is_invariant: true, is_unclobbered: true, ..self.plain_access(Space::Global) };
-        self.read(&Place { access, pointer: arguments, offsets: [Ref::NONE; 2], align: 4 }, offset, bytes)
+        self.read(&Place { access, pointer: arguments, offsets: [Ref::NONE; 2], align: 4, depth: 0 }, offset, bytes)
     }
 
     pub(super) fn load(&mut self, value: Value, inst: &Inst) -> Result<()> {
@@ -356,6 +371,6 @@ impl Legaliser<'_> {
         if [pointer, vector, scalar].map(|operand| self.graph[operand].dwords) != [4, 1, 1] {
             return Err(self.malformed_call());
         }
-        Ok(Place { access, pointer, offsets: [vector, scalar], align: (ty.element_bits() / 8).max(1) })
+        Ok(Place { access, pointer, offsets: [vector, scalar], align: (ty.element_bits() / 8).max(1), depth: 0 })
     }
 }

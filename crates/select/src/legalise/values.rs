@@ -282,14 +282,19 @@ impl<'a> Legaliser<'a> {
         self.define_dwords(value, &dwords);
     }
 
+    fn frozen(&mut self, piece: Ref) -> Ref {
+        let parts: Refs = self.graph.parts(piece).into_iter().map(|part| self.graph.defined(part)).collect();
+        self.graph.tuple(&parts)
+    }
+
     /// `bitcast` and `freeze`.
     pub(super) fn reinterpret(&mut self, value: Value, inst: &Inst) -> Result<()> {
         let source = inst.value(0);
         if self.type_of(source) == inst.ty {
-            let zero = self.graph.constant(0);
-            let is_frozen = |piece: Ref| inst.op == Op::Freeze && self.graph[piece].op == graph::Op::Undef;
-            let pieces: Refs =
-                self.pieces(source).iter().map(|&piece| if is_frozen(piece) { zero } else { piece }).collect();
+            let mut pieces = Refs::from(self.pieces(source));
+            if inst.op == Op::Freeze {
+                pieces.iter_mut().for_each(|piece| *piece = self.frozen(*piece));
+            }
             self.define(value, &pieces);
         } else {
             let dwords = self.dwords(source);
