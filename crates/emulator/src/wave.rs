@@ -73,7 +73,7 @@ impl Wave {
     pub fn reset(&mut self, pc: u64, scratch_bytes: usize) {
         (self.pc, self.has_ended, self.indexes_registers) = (pc, false, false);
         (self.barriers_signalled, self.barriers_awaited, self.flat_scratch) = (0, 0, [0; 2]);
-        self.scc = self.index % 2 == 0;
+        self.scc = self.index.is_multiple_of(2);
         garbage::fill(&mut self.scalars, 4);
         garbage::fill(self.vectors.as_flattened_mut(), 5);
         self.scratch = garbage::bytes(6, scratch_bytes * self.size);
@@ -120,7 +120,7 @@ impl Wave {
         if operand.kind != Kind::Sgpr {
             return operand.constant_bits(if operand.dwords > 1 { Type::B64 } else { Type::B32 }).unwrap_or(0);
         }
-        let aperture = |high: u32, is_limit: bool| u64::from(high) << 32 | u64::from(u32::MAX) * u64::from(is_limit);
+        let aperture = |high: u32, is_limit: bool| u64::from(high) << 32 | if is_limit { 0xffff_ffff } else { 0 };
         mask & match operand.value {
             Operand::NULL => 0,
             number if number < SCALARS as u32 - 1 => self.pair(number),

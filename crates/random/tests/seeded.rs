@@ -15,8 +15,10 @@ fn random_kernels_give_the_results_of_the_host() {
     }
 }
 
+type Fault = fn(Inst) -> Option<Inst>;
+
 /// Changes each instruction of a code object for which `fault` gives another of the same size.
-fn plant(object: &mut CodeObject, target: &Target, fault: fn(Inst) -> Option<Inst>) {
+fn plant(object: &mut CodeObject, target: &Target, fault: Fault) {
     let code = object.kernels[0].code.clone();
     let code = &mut object.image[code.start as usize..code.end as usize];
     let mut words: Vec<u32> = code.as_chunks().0.iter().map(|word| u32::from_le_bytes(*word)).collect();
@@ -32,25 +34,28 @@ fn plant(object: &mut CodeObject, target: &Target, fault: fn(Inst) -> Option<Ins
     code.as_chunks_mut().0.iter_mut().zip(words).for_each(|(place, word)| *place = word.to_le_bytes());
 }
 
-/// Finds a kernel on which the fault shows, and shrinks it.
-fn catch(fault: fn(Inst) -> Option<Inst>) -> (Symptom, String) {
-    let (machine, mut sound): (Machine, _) = ("gfx942".parse().unwrap(), with_wavefold());
+/// What goes wrong with a program's code once the fault is in it.
+fn symptom(program: &Program, fault: Fault) -> Option<Symptom> {
     let mut faulty = |ir: &str, machine: Machine| {
-        let mut object = sound(ir, machine)?;
+        let mut object = with_wavefold()(ir, machine)?;
         plant(&mut object, &machine.0, fault);
         Ok(object)
     };
-    let mut symptom = |program: &Program| judge(program, machine, &mut faulty).err().map(|failure| failure.symptom);
+    judge(program, "gfx942".parse().unwrap(), &mut faulty).err().map(|failure| failure.symptom)
+}
+
+/// The first kernel on which the fault shows.
+fn catch(fault: Fault) -> (Symptom, Program) {
     let mut programs = (0..100).map(|seed| Program::generate(seed, 64));
-    let (found, program) =
-        programs.find_map(|program| Some((symptom(&program)?, program))).expect("the fault went unnoticed");
-    (found, shrink(program, &mut |candidate| symptom(candidate) == Some(found)).ir())
+    programs.find_map(|program| Some((symptom(&program, fault)?, program))).expect("the fault went unnoticed")
 }
 
 #[test]
 fn a_wrong_selection_is_caught_and_shrunk() {
-    let (symptom, ir) = catch(|inst| (inst.op == Op::v_max_u32).then_some(Inst { op: Op::v_max_i32, ..inst }));
-    assert_eq!(symptom, Symptom::WrongResult);
+    let fault: Fault = |inst| (inst.op == Op::v_max_u32).then_some(Inst { op: Op::v_max_i32, ..inst });
+    let (found, program) = catch(fault);
+    assert_eq!(found, Symptom::WrongResult);
+    let ir = shrink(program, &mut |candidate| symptom(candidate, fault) == Some(found)).ir();
     assert!(ir.lines().count() < 50, "{ir}");
 }
 

@@ -102,8 +102,11 @@ impl Executor<'_> {
             s_denorm_mode => wave.set_mode_register(replace_bits(wave.mode_register(), 0xf0, imm << 4)),
 
             s_set_gpr_idx_on | s_set_gpr_idx_idx | s_set_gpr_idx_mode => {
-                let mask =
-                    0xff * u32::from(inst.op != s_set_gpr_idx_mode) | 0xf000 * u32::from(inst.op != s_set_gpr_idx_idx);
+                let mask = match inst.op {
+                    s_set_gpr_idx_idx => 0x00ff,
+                    s_set_gpr_idx_mode => 0xf000,
+                    _ => 0xf0ff,
+                };
                 wave.scalars[Operand::M0 as usize] = replace_bits(wave.m0(), mask, source as u32 & 0xff | imm << 12);
                 wave.indexes_registers |= inst.op == s_set_gpr_idx_on;
             }
