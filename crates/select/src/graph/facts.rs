@@ -126,6 +126,7 @@ impl Graph {
                 UNBOUNDED
             }
             Op::Binary(op) => binary(op, arg(0), arg(1), self.constant_of(node.args[1]).map(|count| count & 31)),
+            Op::Frozen => (arg(0).zero, arg(0).most, arg(0).signed_bits),
             Op::SignExtend => (low_bits(arg(0).trailing_zeros().min(node.imm)), u32::MAX, node.imm as u8),
             Op::Select => {
                 let either = arg(1).either(arg(2));

@@ -75,6 +75,8 @@ pub enum Op {
     SecondResult,
     /// Its argument as each lane last saw it, for use after a loop that lanes leave at different times.
     Escape,
+    /// Its argument, whose wrap flags nothing may rely on.
+    Frozen,
     /// Its argument, moved to a scalar register if it proves to be uniform.
     Scalarise,
     Binary(Binary),

@@ -87,7 +87,7 @@ impl Legaliser<'_> {
         let (bits, scale) = (inst.ty.element_bits(), inst.args[2]);
         let index = self.resize(index, self.type_of(inst.value(1)).element_bits(), bits, true);
         match bits {
-            32 => Ok(self.index_short_pointer(inst.ty.detail, pointer, index, scale)),
+            32 => Ok(self.index_short_pointer(inst, pointer, index, scale)),
             64 => {
                 let mut address = self.take_apart(pointer);
                 self.add_wide_index(&mut address, index, scale.into(), DEPTH);
@@ -98,13 +98,14 @@ impl Legaliser<'_> {
     }
 
     /// These pointers wrap as their indices do. But scratch instructions need a base that is not negative.
-    fn index_short_pointer(&mut self, space: u16, pointer: Ref, index: Ref, scale: u32) -> Ref {
-        let may_wrap = space != space::PRIVATE;
+    fn index_short_pointer(&mut self, inst: &Inst, pointer: Ref, index: Ref, scale: u32) -> Ref {
+        let may_wrap = inst.ty.detail != space::PRIVATE;
         let (index, peeled) = self.peel(index, may_wrap, DEPTH);
         let term = self.graph.binary_with(Mul, index, scale);
         let (base, first) = self.peel(pointer, may_wrap, 1);
         let constant = first.wrapping_add(peeled.wrapping_mul(scale));
-        if !may_wrap && !self.graph.known(term).is_not_negative() && constant != 0 {
+        let is_inside = inst.flags.contains(ir::Flags::NO_SIGNED_WRAP) || self.graph.known(base).is_not_negative();
+        if !(may_wrap || constant == 0 || is_inside && self.graph.known(term).is_not_negative()) {
             let peeled = self.graph.constant(peeled.wrapping_mul(scale));
             let term = self.graph.binary(Add, term, peeled);
             return self.graph.binary(Add, pointer, term);
@@ -341,6 +342,15 @@ impl Legaliser<'_> {
         self.load_argument(arguments, if is_local { hidden::SHARED_BASE } else { hidden::PRIVATE_BASE }, 4)[0]
     }
 
+    /// A function attribute gives the high dword of all 32-bit constant pointers.
+    pub(super) fn widen_constant_pointer(&mut self, pointer: Ref) -> Result<Ref> {
+        let text = self.job.function.attribute("amdgpu-32bit-address-high-bits").unwrap_or("0");
+        let bits = text.strip_prefix("0x").map_or_else(|| text.parse(), |digits| u32::from_str_radix(digits, 16));
+        let high = bits.map_err(|_| self.unsupported(format_args!("`amdgpu-32bit-address-high-bits` of `{text}`")))?;
+        let high = self.graph.constant(high);
+        Ok(self.graph.pair(pointer, high))
+    }
+
     pub(super) fn cast_address(&mut self, inst: &Inst, from: u16, pointer: Ref) -> Result<Ref> {
         let is_segment = |space: u16| matches!(space, space::LOCAL | space::PRIVATE);
         let is_wide = |space: u16| matches!(space, space::FLAT | space::GLOBAL | space::CONSTANT);
@@ -360,7 +370,7 @@ impl Legaliser<'_> {
                 let is_null = self.graph.compare(IntPredicate::Eq, pointer, flat_null);
                 self.graph.select(is_null, null, self.graph.part(pointer, 0))
             }
-            (space::CONSTANT_32, _) if is_wide(to) => self.graph.widen(pointer, false),
+            (space::CONSTANT_32, _) if is_wide(to) => self.widen_constant_pointer(pointer)?,
             (_, space::CONSTANT_32) if is_wide(from) => self.graph.part(pointer, 0),
             _ => return Err(self.unsupported(format_args!("a cast from address space {from} to {to}"))),
         })

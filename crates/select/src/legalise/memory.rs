@@ -74,7 +74,7 @@ impl Legaliser<'_> {
             other => return Err(self.unsupported(format_args!("a plain access to address space {other}"))),
         };
         if ty.detail == space::CONSTANT_32 {
-            pointer = self.graph.widen(pointer, false);
+            pointer = self.widen_constant_pointer(pointer)?;
         }
         let (object, is_read_only) =
             if space == Space::Global { self.object_of(inst.value(0)) } else { (Object::Unknown, false) };

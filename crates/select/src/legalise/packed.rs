@@ -163,7 +163,10 @@ impl Legaliser<'_> {
             let second = (first + 1).min(u32::from(self.graph[whole].dwords) - 1);
             return Some(([first, second].map(|index| self.graph.part(whole, index)), node.imm as usize % 2));
         }
-        let pair = self.buffers.pairs.get(dword.index()).copied().filter(|&pair| pair != Ref::NONE)?;
+        let pair =
+            self.buffers.pairs.get(dword.index()).copied().filter(|&pair| {
+                pair != Ref::NONE && self.shape.dominates(self.graph[pair].block, self.graph.block())
+            })?;
         let halves = self.graph.halves(pair);
         Some((halves, usize::from(halves[0] != dword)))
     }

@@ -283,7 +283,15 @@ impl<'a> Legaliser<'a> {
     }
 
     fn frozen(&mut self, piece: Ref) -> Ref {
-        let parts: Refs = self.graph.parts(piece).into_iter().map(|part| self.graph.defined(part)).collect();
+        let mut parts = self.graph.parts(piece);
+        for part in &mut parts {
+            *part = match self.graph[*part] {
+                node if node.dwords == 1 && matches!(node.op, graph::Op::Binary(_) | graph::Op::Part) => {
+                    self.graph.intern(graph::Op::Frozen, 1, Flags::empty(), &[*part], 0)
+                }
+                _ => self.graph.defined(*part),
+            };
+        }
         self.graph.tuple(&parts)
     }
 
