@@ -1,6 +1,6 @@
 //! Finds what each function uses, which functions and variables are reached at all, and an order with callees first.
 
-use wavefold_ir::{BlockId, Diagnostic, Function, Linkage, Module, Op, Result, Symbol, space};
+use wavefold_ir::{BlockId, Diagnostic, Linkage, Module, Op, Result, Symbol, space};
 use wavefold_isa::Target;
 
 use crate::inputs::Inputs;
@@ -15,7 +15,6 @@ pub(crate) struct Uses {
     /// A function that it reaches through calls names an LDS variable.
     pub callees_use_lds: bool,
     pub is_recursive: bool,
-    calls_indirectly: bool,
 }
 
 #[derive(Debug, Default)]
@@ -34,7 +33,6 @@ struct Search {
     functions: Vec<bool>,
     globals: Vec<bool>,
     pending: Vec<Symbol>,
-    address_taken: Vec<u32>,
 }
 
 impl Search {
@@ -46,13 +44,6 @@ impl Search {
         if !std::mem::replace(seen, true) {
             self.pending.push(symbol);
         }
-    }
-
-    fn take_address(&mut self, symbol: Symbol) {
-        if let Symbol::Function(number) = symbol {
-            self.address_taken.push(number);
-        }
-        self.reach(symbol);
     }
 }
 
@@ -74,7 +65,6 @@ impl CallGraph {
             functions: vec![false; functions.len()],
             globals: vec![false; globals.len()],
             pending: Vec::new(),
-            address_taken: Vec::new(),
         };
         for (number, function) in (0..).zip(functions) {
             if function.is_declaration() {
@@ -93,17 +83,11 @@ impl CallGraph {
             match symbol {
                 Symbol::Function(number) => graph.scan(module, number, target, &mut search)?,
                 Symbol::Global(number) => {
-                    globals[number as usize].addresses.iter().for_each(|stored| search.take_address(stored.symbol));
+                    globals[number as usize].addresses.iter().for_each(|stored| search.reach(stored.symbol));
                 }
             }
         }
-        let is_callable = |function: &Function| !function.is_kernel && !function.is_declaration();
-        search.address_taken.retain(|&number| is_callable(&functions[number as usize]));
-        sort_unique(&mut search.address_taken);
         for uses in &mut graph.uses {
-            if uses.calls_indirectly {
-                uses.callees.extend(&search.address_taken);
-            }
             sort_unique(&mut uses.callees);
             sort_unique(&mut uses.lds);
         }
@@ -132,8 +116,8 @@ impl CallGraph {
                 Op::Global if module.globals[inst.args[0] as usize].space == space::LOCAL => {
                     uses.lds.push(inst.args[0])
                 }
-                Op::Global => search.take_address(Symbol::Global(inst.args[0])),
-                Op::FunctionAddress => search.take_address(Symbol::Function(inst.args[0])),
+                Op::Global => search.reach(Symbol::Global(inst.args[0])),
+                Op::FunctionAddress => search.reach(Symbol::Function(inst.args[0])),
                 Op::AddrSpaceCast => {
                     let source = function[inst.value(0)].ty.detail;
                     if matches!(source, space::LOCAL | space::PRIVATE) {
@@ -148,7 +132,6 @@ impl CallGraph {
         }
         for &value in (0..function.blocks.len() as u32).flat_map(|block| function.block(BlockId(block))) {
             let inst = &function[value];
-            uses.calls_indirectly |= inst.op == Op::CallIndirect;
             if inst.op != Op::Call {
                 continue;
             }

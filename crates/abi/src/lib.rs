@@ -90,16 +90,13 @@ impl ModuleAbi {
         for &number in &calls.order {
             let (function, abi) = (&module.functions[number as usize], &mut abi.functions[number as usize]);
             abi.float_mode = attributes::float_mode(function);
-            if function.is_kernel || calls.kernels.is_empty() {
-                (abi.max_workgroup_size, abi.max_workitem_id) = attributes::workgroup_bounds(function)?;
-                abi.limits = Limits::new(function, abi.max_workgroup_size, abi.static_lds_bytes, target)?;
-            }
             if function.is_kernel {
+                abi.bound_by_attributes(function, target)?;
                 abi.lay_out_arguments(module, function)?;
                 abi.assign_registers(function, target);
             }
         }
-        abi.inherit_from_kernels(module, &calls);
+        abi.inherit_from_kernels(module, &calls, target)?;
         Ok(abi)
     }
 
@@ -113,8 +110,13 @@ impl ModuleAbi {
     }
 
     /// A callable function must suit every kernel that reaches it.
-    fn inherit_from_kernels(&mut self, module: &Module, calls: &CallGraph) {
+    fn inherit_from_kernels(&mut self, module: &Module, calls: &CallGraph, target: &Target) -> Result<()> {
         for group in calls.groups().rev() {
+            // No kernel calls it: the module has none, or only its address is used.
+            if group.iter().all(|&member| Bounds::of(self, member).is_none()) {
+                let first = group[0] as usize;
+                self.functions[first].bound_by_attributes(&module.functions[first], target)?;
+            }
             // The members of a recursive group all call each other, so they pool their bounds.
             let reached = group.iter().flat_map(|&member| &calls.uses[member as usize].callees);
             let Some(bounds) = group.iter().filter_map(|&member| Bounds::of(self, member)).reduce(Bounds::join) else {
@@ -130,6 +132,7 @@ impl ModuleAbi {
                 }
             }
         }
+        Ok(())
     }
 }
 
@@ -161,6 +164,12 @@ impl Bounds {
 }
 
 impl FunctionAbi {
+    fn bound_by_attributes(&mut self, function: &Function, target: &Target) -> Result<()> {
+        (self.max_workgroup_size, self.max_workitem_id) = attributes::workgroup_bounds(function)?;
+        self.limits = Limits::new(function, self.max_workgroup_size, self.static_lds_bytes, target)?;
+        Ok(())
+    }
+
     /// Whether the function or one that it calls may read the input. A kernel is given exactly those that it needs.
     pub fn needs(&self, input: Input) -> bool {
         self.inputs.has(input)
