@@ -139,9 +139,20 @@ impl Allocator {
             plan.expect_pressure(file, pressure);
         }
         let mut budget = Budget::choose(least[1], most_waves, target, limits, plan);
+        let mut duration = self.scheduler.order(function, budget.pressure);
+        // A wave is worth giving up if the others then get clearly more done.
+        while let Some(roomier) =
+            budget.with_a_wave_less(target, plan).filter(|_| 3 * duration.starved > duration.total)
+        {
+            let faster = self.scheduler.order(function, roomier.pressure);
+            if 8 * faster.total * u64::from(budget.waves) > 7 * duration.total * u64::from(roomier.waves) {
+                self.scheduler.order(function, budget.pressure);
+                break;
+            }
+            (budget, duration) = (roomier, faster);
+        }
         // What lives across a call goes above the callee's registers, whatever the order.
         budget.goal = budget.goal.filter(|_| function.calls.is_empty() && !plan.has_vector_temporary());
-        self.scheduler.order(function, budget.pressure);
         budget
     }
 

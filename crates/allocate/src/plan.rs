@@ -93,6 +93,7 @@ pub struct Budget {
     pub pressure: [u32; 2],
     /// The vector registers past which a wave is lost, while there is hope of staying within them.
     pub goal: Option<u32>,
+    pub waves: u32,
     /// The vector pressure that no schedule goes below.
     least: u32,
     is_tightened: bool,
@@ -110,6 +111,7 @@ impl Budget {
         Self {
             pressure: [usable(usable(scalars)), usable(goal)],
             goal: Some(goal).filter(|&goal| goal < vectors),
+            waves,
             least: 0,
             is_tightened: false,
         }
@@ -120,7 +122,19 @@ impl Budget {
     pub fn choose(least: u32, most_waves: u32, target: &Target, limits: &Limits, plan: &Plan) -> Self {
         let [highest, generous] =
             [least, least + least / 8].map(|pressure| target.occupancy(pressure, 0).min(most_waves));
-        Self { least, ..Self::for_waves(limits.waves.max(generous).min(highest), target, plan) }
+        let mut budget = Self { least, ..Self::for_waves(limits.waves.max(generous).min(highest), target, plan) };
+        // Once values go to accumulation registers anyway, a few more cost less than waiting for each load.
+        let [vectors, accumulators] = [File::Vgpr, File::Agpr].map(|file| plan.allowed(file).count());
+        if plan.has_vector_temporary() && least + vectors / 2 <= vectors + accumulators {
+            budget.pressure[1] = least + vectors / 8;
+        }
+        budget
+    }
+
+    /// The next budget that has more registers.
+    pub fn with_a_wave_less(&self, target: &Target, plan: &Plan) -> Option<Self> {
+        let waves = target.occupancy(self.goal? + 1, 0);
+        (waves < self.waves).then(|| Self { least: self.least, ..Self::for_waves(waves, target, plan) })
     }
 
     /// The goal was missed. Tells whether a schedule with less pressure is worth trying, and else gives it up.

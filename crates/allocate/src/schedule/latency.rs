@@ -15,6 +15,14 @@ const HORIZON: u32 = 512;
 /// How many nodes may be refused in one search for an urgent node, and in one for any node.
 const MOST_REFUSALS: [u32; 2] = [2, 6];
 
+/// Simulated issue slots.
+#[derive(Clone, Copy, Default)]
+pub struct Duration {
+    pub total: u64,
+    /// Those that were lost while something was held back for want of vector registers.
+    pub starved: u64,
+}
+
 /// What is known of a node.
 #[derive(Clone, Copy)]
 struct Entry {
@@ -73,7 +81,7 @@ impl ListScheduler {
         baseline: &[u32],
         budget: [u32; 2],
         mut emit: impl FnMut(u32),
-    ) {
+    ) -> Duration {
         for (bank, profile) in self.profile.iter_mut().enumerate() {
             let mut live = region.pressure[bank] as i32;
             profile.clear();
@@ -107,16 +115,23 @@ impl ListScheduler {
         };
         simulation.prepare();
         let end = baseline.len() as u32 - u32::from(region.has_fixed_tail);
+        let mut starved = 0;
         while simulation.head < end {
-            match simulation.choose(end) {
-                Some(place) => emit(simulation.place(place)),
-                None => simulation.stall(),
+            // Once a node has been refused for its registers, later ones must not take those that come free.
+            let (mut is_full, before) = ([false; 2], simulation.now);
+            if let Some(place) = simulation.choose(end, &mut is_full) {
+                emit(simulation.place(place));
+            } else {
+                simulation.stall();
+                starved += u64::from(is_full[1]) * u64::from(simulation.now - before);
             }
         }
+        let duration = Duration { total: simulation.now.into(), starved };
         baseline[end as usize..].iter().for_each(|&node| emit(node));
         while simulation.waiting > 0 {
             simulation.stall();
         }
+        duration
     }
 }
 
@@ -214,17 +229,15 @@ impl Simulation<'_> {
     }
 
     #[inline(always)]
-    fn choose(&mut self, end: u32) -> Option<u32> {
+    fn choose(&mut self, end: u32, is_full: &mut [bool; 2]) -> Option<u32> {
         let end = end.min(self.head + HORIZON);
-        // Once a node has been refused for its registers, later ones must not take those that come free.
-        let mut is_full = [false; 2];
         if self.head >= self.calm_until {
             self.calm_until = self.head + HORIZON / 16;
-            if let Some(place) = self.search(true, end, &mut is_full) {
+            if let Some(place) = self.search(true, end, is_full) {
                 return Some(place);
             }
         }
-        self.search(false, end, &mut is_full)
+        self.search(false, end, is_full)
     }
 
     #[inline(always)]

@@ -12,7 +12,7 @@ mod pressure;
 
 use facts::Facts;
 use graph::{Graph, Region};
-use latency::ListScheduler;
+use latency::{Duration, ListScheduler};
 use pressure::{Laziness, Sinker, peak};
 use wavefold_isa::{Inst, Target};
 use wavefold_mir::Function;
@@ -82,18 +82,25 @@ impl Scheduler {
     }
 
     /// Gives the analysed function its instructions, in an order that stays within `budget` where the baseline does.
-    pub fn order(&mut self, function: &mut Function, budget: [u32; 2]) {
-        function.insts.clear();
-        function.insts.reserve(self.source.len());
-        let mut emit =
-            |node: u32| self.source[self.graph.insts(node)].iter().for_each(|&inst| function.insts.push(inst));
-        for region in &self.regions {
+    /// Returns the time that a wave would take, if each loop ran a few times.
+    pub fn order(&mut self, function: &mut Function, budget: [u32; 2]) -> Duration {
+        let Function { insts, blocks, .. } = function;
+        insts.clear();
+        insts.reserve(self.source.len());
+        let mut emit = |node: u32| self.source[self.graph.insts(node)].iter().for_each(|&inst| insts.push(inst));
+        let mut sum = Duration::default();
+        for (region, block) in self.regions.iter().zip(blocks) {
             let baseline = &self.baseline[region.nodes.start as usize..region.nodes.end as usize];
+            let mut duration = Duration { total: baseline.len() as u64, starved: 0 };
             if region.has_latency && baseline.len() > 2 {
-                self.list.run(&self.graph, region, baseline, budget, &mut emit);
+                duration = self.list.run(&self.graph, region, baseline, budget, &mut emit);
             } else {
                 baseline.iter().for_each(|&node| emit(node));
             }
+            let weight = 8u64.pow(block.loop_depth.min(4).into());
+            sum.total += weight * duration.total;
+            sum.starved += weight * duration.starved;
         }
+        sum
     }
 }
