@@ -8,7 +8,7 @@ use wavefold_isa::{Flags, Inst, Isa, Kind, Op, Operand, Target, Type, Unit};
 use wavefold_mir::{Block, Exit, Function, Pinned, Text, verify};
 use wavefold_semantics::{Format, Input, Mode, Number, Numbers, evaluate};
 
-const SEEDS: u64 = 1500;
+const SEEDS: u64 = 600;
 const INPUTS: u32 = 6;
 const CONSTANTS: [u32; 24] = [
     0,

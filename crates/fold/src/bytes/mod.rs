@@ -18,11 +18,7 @@ use crate::rules;
 
 type Way = fn(&mut Graph, Bytes) -> Drafted;
 
-const WAYS: [(&str, Way); 3] = [
-    ("whole_register", |graph, bytes| rules::across_lanes(graph, bytes, 0)),
-    ("destination_selection", merge::merged),
-    ("byte_shuffle", shuffle::shuffled),
-];
+const WAYS: [(&str, Way); 2] = [("destination_selection", merge::merged), ("byte_shuffle", shuffle::shuffled)];
 
 pub fn fold(graph: &mut Graph) -> bool {
     let root = graph.root_inst();
@@ -46,12 +42,10 @@ pub fn fold(graph: &mut Graph) -> bool {
     if is_shortest && !bytes.registers().any(has_own_sources) {
         return false;
     }
-    let gains = WAYS.map(|(_, way)| graph.appraise(|graph| way(graph, bytes)));
-    let Some(best) = (0..WAYS.len()).max_by_key(|&way| gains[way]).filter(|&way| gains[way] > Some(0)) else {
-        return false;
-    };
-    let (name, way) = WAYS[best];
-    graph.attempt(name, |graph| way(graph, bytes))
+    let appraised = WAYS.map(|(name, way)| (graph.appraise(|graph| way(graph, bytes)).unwrap_or(0), name, way));
+    let (gain, name, way) = appraised[usize::from(appraised[1].0 >= appraised[0].0)];
+    graph.attempt_gaining(gain.max(0) + 1, "whole_register", |graph| rules::across_lanes(graph, bytes, 0))
+        || gain > 0 && graph.attempt(name, |graph| way(graph, bytes))
 }
 
 /// Drafts a value with these bytes, for an instruction that works on them side by side.

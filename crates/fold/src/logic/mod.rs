@@ -141,7 +141,12 @@ impl Mapper {
     }
 
     fn cuts_of(&self, graph: &Graph, value: Operand) -> &[Cut] {
-        let index = graph.defining_index(value).filter(|&index| index >= graph.block_start);
+        let is_whole = |&index: &u32| {
+            self.gates.get(index as usize).is_some_and(|cuts| cuts.count > 0)
+                && graph.inst(index).defs[0].dwords == value.dwords
+        };
+        let index = value.is_virtual().then(|| graph.value(value).definition);
+        let index = index.filter(|&index| index >= graph.block_start).filter(is_whole);
         let Some(&Cuts { first, count, .. }) = index.and_then(|index| self.gates.get(index as usize)) else {
             return &[];
         };

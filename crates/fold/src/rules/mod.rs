@@ -38,6 +38,8 @@ struct Entry {
     inner: Option<Op>,
     /// Whether the first source must be a narrow integer.
     needs_range: bool,
+    /// The `signature` of this entry's `inner` and of all later ones'.
+    ahead: u64,
     next: u16,
 }
 
@@ -48,6 +50,15 @@ const fn canonical(op: Op) -> Op {
         Op::v_cmp_lt_u32 => Op::v_cmp_gt_u32,
         Op::v_cmp_le_u32 => Op::v_cmp_ge_u32,
         _ => op,
+    }
+}
+
+/// One of 64 bits, of which the lowest stands for no opcode.
+#[inline]
+const fn signature(op: Option<Op>) -> u64 {
+    match op {
+        Some(op) => 2 << (op as u32 % 63),
+        None => 1,
     }
 }
 
@@ -83,7 +94,9 @@ static INDEX: Index = {
                     (inner, sources) = (source.opcode(), later);
                 }
                 let first = &mut index.first[op as usize][stage_number(rule.stage)];
-                index.entries[count] = Some(Entry { rule, inner, needs_range, next: *first });
+                let later = if *first == END { None } else { index.entries[*first as usize] };
+                let ahead = signature(inner) | if let Some(later) = later { later.ahead } else { 0 };
+                index.entries[count] = Some(Entry { rule, inner, needs_range, ahead, next: *first });
                 *first = count as u16;
                 (rules, count) = (earlier, count + 1);
             }
@@ -111,6 +124,7 @@ fn apply_first(graph: &mut Graph, stage: Stage) -> bool {
     let (sources, is_explaining) = (&graph.root_inst().srcs, graph.log.is_some());
     // The opcodes behind the sources. Late rules merge instructions, which saves nothing unless those die.
     let (mut inner, mut shared, mut has_extraction) = ([None; 3], [None; 3], false);
+    let mut present = signature(None);
     for slot in 0..3 {
         let Some(inst) = graph.definition(sources[slot]) else { continue };
         let value = graph.value(sources[slot]);
@@ -118,13 +132,17 @@ fn apply_first(graph: &mut Graph, stage: Stage) -> bool {
         let is_free = stage == Stage::Early
             || value.uses <= u32::from(sources[slot].dwords) && graph.mergeable_definition(sources[slot]).is_some();
         let op = Some(canonical(inst.op));
+        present |= signature(op.filter(|_| is_free || is_explaining));
         if is_free { inner[slot] = op } else { shared[slot] = op.filter(|_| value.uses > 1 && is_explaining) }
     }
     let may_match = |entry: &&Entry| match entry.inner {
-        Some(op) => inner.contains(&Some(op)) || shared.contains(&Some(op)),
+        Some(op) => signature(entry.inner) & present != 0 && (inner.contains(&Some(op)) || shared.contains(&Some(op))),
         None => has_extraction || !entry.needs_range,
     };
-    let mut candidates = entries(graph.root_inst().op, stage).filter(may_match).peekable();
+    let mut candidates = entries(graph.root_inst().op, stage)
+        .take_while(|entry| entry.ahead & present != 0)
+        .filter(may_match)
+        .peekable();
     if candidates.peek().is_none() {
         return false;
     }
