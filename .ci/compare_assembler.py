@@ -35,7 +35,9 @@ def contents(code_object: Path) -> dict[str, object]:
     """What the loader sees."""
     with code_object.open("rb") as file:
         elf = ELFFile(file)
-        found: dict[str, object] = {name: section.data() for name in SECTIONS if (section := elf.get_section_by_name(name))}
+        found: dict[str, object] = {
+            name: section.data() for name in SECTIONS if (section := elf.get_section_by_name(name))
+        }
         symbols = elf.get_section_by_name(".dynsym").iter_symbols()
         found["symbols"] = sorted((symbol.name, symbol["st_value"], symbol["st_size"]) for symbol in symbols)
         return found | {"flags": elf["e_flags"], "version": elf["e_ident"]["EI_ABIVERSION"]}
@@ -44,7 +46,16 @@ def contents(code_object: Path) -> dict[str, object]:
 def compile_with_llc(source: Path, folder: Path) -> tuple[Path, Path]:
     """Its assembly and its linked object."""
     for kind, name in ("asm", "llvm.s"), ("obj", "llvm.o"):
-        call("llc-22", "-O3", f"-mtriple={TRIPLE}", f"-mcpu={source.stem}", f"-filetype={kind}", source, "-o", folder / name)
+        call(
+            "llc-22",
+            "-O3",
+            f"-mtriple={TRIPLE}",
+            f"-mcpu={source.stem}",
+            f"-filetype={kind}",
+            source,
+            "-o",
+            folder / name,
+        )
     return folder / "llvm.s", link(folder / "llvm.o")
 
 
@@ -58,7 +69,11 @@ def differences(source: Path, wavefold: str) -> list[str]:
             for text in assembly, folder / "disassembly.s":
                 call(wavefold, "asm", text, "--emit", "obj", "-o", folder / "ours.o")
                 ours = contents(link(folder / "ours.o"))
-                found += [f"{source}: {text.name} differs in {key}" for key in theirs | ours if theirs.get(key) != ours.get(key)]
+                found += [
+                    f"{source}: {text.name} differs in {key}"
+                    for key in theirs | ours
+                    if theirs.get(key) != ours.get(key)
+                ]
         except subprocess.CalledProcessError as error:
             found.append(f"{source}: {error.cmd[0]} failed: {error.stderr.decode()[:300]}")
         return found
@@ -85,11 +100,15 @@ def compare_speed(source: Path, wavefold: str) -> None:
         out, chip = Path(name, "out.o"), f"--mcpu={source.stem}"
         print(source, len(re.findall(r"^\t[a-z]", assembly.read_text(), re.MULTILINE)), "instructions")
         for ours, theirs in [
-            (["asm", assembly, "--emit=obj", "-o", out], ["llvm-mc-22", f"-triple={TRIPLE}", chip, "-filetype=obj", assembly, "-o", out]),
+            (
+                ["asm", assembly, "--emit=obj", "-o", out],
+                ["llvm-mc-22", f"-triple={TRIPLE}", chip, "-filetype=obj", assembly, "-o", out],
+            ),
             (["disasm", code_object], ["llvm-objdump-22", "-d", chip, code_object]),
         ]:
             our_time, their_time = seconds(wavefold, *ours), seconds(*theirs)
-            print(f"{ours[0]} {our_time * 1e3:.1f} ms, {theirs[0]} {their_time * 1e3:.1f} ms: {their_time / our_time:.1f}x")
+            times = f"{ours[0]} {our_time * 1e3:.1f} ms, {theirs[0]} {their_time * 1e3:.1f} ms"
+            print(f"{times}: {their_time / our_time:.1f}x")
 
 
 def main() -> int:
@@ -100,7 +119,9 @@ def main() -> int:
     parser.add_argument("--every", type=int, default=1, metavar="N", help="take every Nth kernel")
     parser.add_argument("--speed", action="store_true")
     options = parser.parse_args()
-    sources = sorted(path for folder in options.folders for path in folder.rglob("*.ll") if re.fullmatch(options.mcpu, path.stem))
+    sources = sorted(
+        path for folder in options.folders for path in folder.rglob("*.ll") if re.fullmatch(options.mcpu, path.stem)
+    )
     if not sources:
         parser.error("there are no kernels in these folders")
     if options.speed:

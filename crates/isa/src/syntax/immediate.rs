@@ -120,7 +120,7 @@ impl Printer<'_> {
             0xe000..0xe020 if has_modes => self.text("swizzle(FFT,").decimal(and),
             0xc000..0xc800 if has_modes && and == 0 => self.text("swizzle(ROTATE,").numbers([xor & 1, or].into_iter()),
             0x8000..0x8100 => self.text("swizzle(QUAD_PERM,").numbers((0..4).map(|lane| word >> (2 * lane) & 3)),
-            0x8000.. => return self.decimal(word),
+            0x8100.. => return self.decimal(word),
             _ if (and, or) == (31, 0) && xor.is_power_of_two() => self.text("swizzle(SWAP,").decimal(xor),
             _ if (and, or) == (31, 0) && xor > 0 && (xor + 1).is_power_of_two() => {
                 self.text("swizzle(REVERSE,").decimal(xor + 1)
