@@ -48,6 +48,8 @@ enum Symbol {
     Undefined,
 }
 
+const FRAME: Operand = Operand::sgpr(FRAME_POINTER, 1);
+
 /// What is known on an edge.
 type Facts = BTreeSet<(Place, Symbol)>;
 type Outcome = Result<(), String>;
@@ -105,14 +107,15 @@ fn symbols(function: &Function, liveness: &Liveness) -> Vec<Symbol> {
 
 fn is_plain_copy(to: Operand, from: Operand, liveness: &Liveness) -> bool {
     let is_immutable = |operand: Operand| operand.is_virtual() && !liveness.values[operand.value].is_mutable;
-    is_immutable(to) && (is_immutable(from) || from.is_constant() || from.kind == Kind::Undef)
+    is_immutable(to) && (is_immutable(from) || from.is_constant() || from.kind == Kind::Undef || from == FRAME)
 }
 
-/// The symbol of one dword. What a physical register holds is not followed.
+/// The symbol of one dword. Addresses are relative to the frame; other physical registers are not followed.
 fn symbol_of(symbols: &[Symbol], dword: Operand) -> Symbol {
     match dword.kind {
         Kind::VirtualScalar | Kind::VirtualVector => symbols[dword.value as usize],
         _ if dword.is_constant() => Symbol::Constant(dword.value),
+        _ if dword == FRAME => Symbol::Constant(0),
         _ => Symbol::Undefined,
     }
 }
@@ -244,7 +247,6 @@ impl Checker<'_> {
         let (original, block) = (self.original, &self.original.blocks[number as usize]);
         let mut originals = original.insts_of(block).iter().peekable();
         if !original.is_kernel {
-            // Addresses are relative to the frame.
             self.contents.insert(Place::Register(File::Sgpr, FRAME_POINTER), vec![Symbol::Constant(0)]);
         }
         if number == 0 {

@@ -157,6 +157,17 @@ fn scalars_go_to_scratch_once_their_lanes_would_take_too_many_registers() {
 }
 
 #[test]
+fn the_frame_pointer_is_back_in_place_after_a_call() {
+    let text = "function [frame=16]\nresult %v0 = v0\ncall 0\nb0:\np_call\n%v0 = p_copy s32\nreturn";
+    let (mut function, target): (Function, _) = (text.parse().unwrap(), Target::from_name("gfx942").unwrap());
+    let limits = Limits { vector_registers: 64, scalar_registers: 102, waves: 8, scratch_setup: None, verify: true };
+    let callee = Usage { scratch_bytes: 8, ..Usage::default() };
+    let usage = Allocator::default().run(&mut function, &target, &limits, &[Some(callee)]).unwrap();
+    assert_eq!(usage.scratch_bytes, 24);
+    assert_eq!(ops(&function)[1..5], [Op::s_add_i32, Op::p_call, Op::s_sub_i32, Op::v_mov_b32]);
+}
+
+#[test]
 fn an_instruction_that_cannot_fit_is_refused() {
     let body = "%v3:16 = v_mfma_f32_32x32x2_f32 %v2, %v2, 0:16\nglobal_store_dword %v2, %v3, %s0:2\nreturn";
     assert_eq!(allocate_within(12, body).unwrap_err(), Error::TooFewRegisters { file: "vector", limit: 12 });
