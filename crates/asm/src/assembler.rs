@@ -68,7 +68,7 @@ pub fn assemble(source: &str, options: &Options) -> Assembled {
 
 /// The target that the first `.amdgcn_target` of a text names.
 pub fn declared_target(source: &str) -> Option<Target> {
-    source.trim_start_matches('\u{feff}').lines().find_map(|line| {
+    source.trim_start_matches('\u{feff}').split(['\n', '\r']).find_map(|line| {
         let mut cursor = Cursor::new(line);
         cursor.word().filter(|word| word.eq_ignore_ascii_case(".amdgcn_target"))?;
         target_id(&mut cursor).ok()

@@ -111,8 +111,9 @@ impl Source {
     pub fn next_in_text(&mut self) -> Option<Line> {
         let frame = self.frames.last_mut()?;
         let rest = frame.text.content.as_bytes().get(frame.position..).filter(|rest| !rest.is_empty())?;
-        let range = frame.position..frame.position + memchr::memchr(b'\n', rest).unwrap_or(rest.len());
-        (frame.position, frame.line) = (range.end + 1, frame.line + 1);
+        let range = frame.position..frame.position + memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len());
+        let ending = 1 + usize::from(rest[range.len()..].starts_with(b"\r\n"));
+        (frame.position, frame.line) = (range.end + ending, frame.line + 1);
         Some(Line { text: frame.text.clone(), range, number: frame.line - 1 })
     }
 

@@ -95,6 +95,7 @@ fn only_one_branch_of_a_condition_is_read() {
 #[test]
 fn files_as_people_save_them_give_the_same_code() {
     let untidy = "\u{feff}# title\r\n\tS_NOP 1 /* one\r\nline more */\r\n.LONG 5 // é\r\n; end";
+    assert_eq!(bytes("s_nop 1 ; a lone carriage return ends the line\r.long 5"), bytes(untidy));
     assert_eq!(bytes(untidy), bytes("s_nop 1\n.long 5"));
 }
 
