@@ -154,7 +154,7 @@ impl Emitter<'_> {
             && self.at(source.args[0]).is_scalar()
             && source.imm + 1 < self.graph[source.args[0]].dwords.into();
         let pair = if is_pair {
-            Operand { dwords: 2, ..lower }
+            self.at(source.args[0]).part(source.imm as u8, 2)
         } else {
             self.collect(isa::Kind::VirtualScalar, &[lower, upper])
         };
