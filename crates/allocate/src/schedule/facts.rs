@@ -36,12 +36,14 @@ impl Facts {
     /// The facts in `kept` if they are for `target`, or else new ones in their place.
     pub fn reuse<'a>(kept: &'a mut Option<Self>, target: &Target) -> &'a mut Self {
         kept.take_if(|facts| facts.model.target() != target);
-        kept.get_or_insert_with(|| {
+        let facts = kept.get_or_insert_with(|| {
             let mut facts = Self { model: Model::new(target), ops: Vec::new(), pairs: Vec::new() };
             refill(&mut facts.ops, Op::all().len(), OpFacts::default());
-            refill(&mut facts.pairs, REMEMBERED_PAIRS, (u64::MAX, 0));
             facts
-        })
+        });
+        // A pair's key leaves out details that can change its answer, so no function may see another's answers.
+        refill(&mut facts.pairs, REMEMBERED_PAIRS, (u64::MAX, 0));
+        facts
     }
 
     #[inline]
