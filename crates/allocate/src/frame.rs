@@ -5,14 +5,13 @@
 //! the *pages*: if the scalars would take too many such registers, the last one is a window onto the rest.
 
 use wavefold_isa::{Feature, Flags, Inst, Kind, Op, Operand, Target, Traits};
-use wavefold_mir::FRAME_POINTER;
+use wavefold_mir::{FRAME_ALIGNMENT, FRAME_POINTER};
 
 use crate::assign::{File, Location};
 use crate::{RegisterSet, ScratchSetup};
 
 /// The private segment buffer. It stays here if scratch is reached by buffer instructions.
 pub const SCRATCH_RESOURCE: Operand = Operand::sgpr(0, 4);
-const FRAME_ALIGNMENT: u32 = 16;
 const FRAME: Operand = Operand::sgpr(FRAME_POINTER, 1);
 const LOADS: [Op; 4] =
     [Op::scratch_load_dword, Op::scratch_load_dwordx2, Op::scratch_load_dwordx3, Op::scratch_load_dwordx4];

@@ -15,6 +15,8 @@ pub mod wait {
 
 /// The scalar register with a callable function's frame address, as a lane's scratch offset. A kernel's frame is at 0.
 pub const FRAME_POINTER: u32 = 32;
+/// Every frame starts at a multiple of this many bytes.
+pub const FRAME_ALIGNMENT: u32 = 16;
 /// The scalar pair in which a callable function receives its return address.
 pub const RETURN_ADDRESS: u32 = 30;
 

@@ -7,6 +7,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use wavefold_ir::{Op, Result, Value};
+use wavefold_mir::FRAME_ALIGNMENT;
 
 use super::Legaliser;
 use crate::graph::{self, Binary, Flags};
@@ -41,8 +42,8 @@ impl Legaliser<'_> {
             self.current = alloca;
             let (inst, span) = (&function[alloca], span.unwrap_or_default());
             let align = 1u64 << inst.detail.min(24);
-            // A kernel's frame starts at 0. A callable function's is only dword-aligned, and needs room to round up.
-            let slack = if function.is_kernel { 0 } else { align.saturating_sub(4) };
+            // A kernel's frame starts at 0. A callable function may need room to round up.
+            let slack = if function.is_kernel { 0 } else { align.saturating_sub(FRAME_ALIGNMENT.into()) };
             let (bytes, mut start) = (u64::from(inst.args[0]) + slack, if is_sharing { 0 } else { size });
             for (taken, _) in placed.iter().filter(|(_, other)| other.0 <= span.1 && span.0 <= other.1) {
                 if taken.start < start.next_multiple_of(align) + bytes {
@@ -58,7 +59,7 @@ impl Legaliser<'_> {
                 placed.insert(placed.partition_point(|(taken, _)| taken.start < start), (start..start + bytes, span));
             }
             let highest = self.graph.intern(graph::Op::Frame, 1, Flags::empty(), &[], (start + slack) as u32);
-            self.graph.assume(highest, align.min(4) as u32 - 1, LARGEST_FRAME as u32);
+            self.graph.assume(highest, (align as u32).min(FRAME_ALIGNMENT) - 1, LARGEST_FRAME as u32);
             let address = self.graph.binary_with(Binary::And, highest, (align as u32).wrapping_neg());
             self.define(alloca, &[if slack == 0 { highest } else { address }]);
         }
