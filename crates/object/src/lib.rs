@@ -7,6 +7,7 @@
 mod descriptor;
 mod metadata;
 mod model;
+mod plan;
 mod read;
 mod relocation;
 mod unlink;

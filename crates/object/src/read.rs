@@ -12,6 +12,8 @@ use crate::{
     RelocationKind, Result, SymbolKind,
 };
 
+const MAX_PADDING_BYTES: u64 = 16 << 20;
+
 pub(crate) type Elf<'a> = ElfFile64<'a, Le>;
 
 /// A loaded code object. Addresses are offsets into `image`.
@@ -85,6 +87,16 @@ pub(crate) fn invalid(why: impl Into<String>) -> Error {
     Error::Invalid(why.into())
 }
 
+/// Keeps a small file from standing for a great many bytes, by gaps or by parts that overlap.
+pub(crate) fn check_growth(bytes: u64, file: &Elf) -> Result<()> {
+    let is_modest = bytes <= file.data().len() as u64 + MAX_PADDING_BYTES;
+    if is_modest {
+        Ok(())
+    } else {
+        Err(invalid(format!("it has more than {} MiB of padding", MAX_PADDING_BYTES >> 20)))
+    }
+}
+
 impl CodeObject {
     /// Reads a linked code object, or links and reads a relocatable one.
     pub fn parse(bytes: &[u8]) -> Result<Self> {
@@ -140,6 +152,8 @@ impl CodeObject {
     }
 
     fn load_segments(&mut self, file: &Elf) -> Result<()> {
+        let mut contents = Vec::new();
+        let end_of = |segments: &[Segment]| segments.last().map_or(0, |segment| segment.addresses.end);
         for header in file.elf_program_headers().iter().filter(|header| header.p_type(Le) == elf::PT_LOAD) {
             let bytes = header.data(Le, file.data()).map_err(|()| invalid("a segment lies outside the file"))?;
             let start = header.p_vaddr(Le);
@@ -147,14 +161,22 @@ impl CodeObject {
             if end > MAX_IMAGE_BYTES {
                 return Err(Error::TooLarge);
             }
-            if start < self.image.len() as u64 {
+            if start < end_of(&self.segments) {
                 return Err(invalid("its segments overlap or are out of order"));
             }
-            self.image.resize(end as usize, 0);
-            self.image[start as usize..][..bytes.len()].copy_from_slice(bytes);
+            contents.push((start as usize, bytes));
             let flags = header.p_flags(Le);
+            if flags.contains(elf::PF_X) {
+                check_growth(end - start, file)?;
+            }
             let (is_writable, is_executable) = (flags.contains(elf::PF_W), flags.contains(elf::PF_X));
             self.segments.push(Segment { addresses: start..end, is_writable, is_executable });
+        }
+        check_growth(contents.iter().map(|(_, bytes)| bytes.len() as u64).sum(), file)?;
+        // Zeros that are made this way take no memory until they are touched.
+        self.image = vec![0; end_of(&self.segments) as usize];
+        for (start, bytes) in contents {
+            self.image[start..][..bytes.len()].copy_from_slice(bytes);
         }
         Ok(())
     }

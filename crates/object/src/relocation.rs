@@ -44,7 +44,7 @@ impl RelocationKind {
         matches!(self, Self::Absolute32Low | Self::Absolute32High | Self::Absolute64 | Self::Absolute32)
     }
 
-    pub(crate) fn uses_slot(self) -> bool {
+    pub fn uses_slot(self) -> bool {
         matches!(self, Self::Slot32 | Self::Slot32Low | Self::Slot32High)
     }
 

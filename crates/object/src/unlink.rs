@@ -1,11 +1,13 @@
 //! Reads a file back into an [`Object`], merging its sections by their permissions.
 
+use std::collections::HashMap;
+
 use object::read::elf::{FileHeader, Rela, SectionHeader, Sym};
 use object::{LittleEndian as Le, elf};
 
 use crate::read::{
-    Elf, StoredAddress, invalid, metadata_note, open, relocation_kind, stored_addresses, symbol_kind, symbol_table,
-    version,
+    Elf, StoredAddress, check_growth, invalid, metadata_note, open, relocation_kind, stored_addresses, symbol_kind,
+    symbol_table, version,
 };
 use crate::{Binding, Error, MAX_IMAGE_BYTES, Object, Relocation, Result, Section, Symbol, Visibility};
 
@@ -55,9 +57,10 @@ impl Object {
             _ => return Ok(None),
         };
         let (contents, size, align) = (&mut self[section], header.sh_size(Le), header.sh_addralign(Le).max(1));
-        if !align.is_power_of_two() || align > MAX_IMAGE_BYTES {
+        if !align.is_power_of_two() {
             return Err(invalid(format!("a section is aligned to {align} bytes")));
         }
+        check_growth(align, file)?;
         let (start, shift) = match layout.map(|layout| &mut layout.addresses[section as usize]) {
             Some(base) => {
                 *base = if contents.align == 0 { header.sh_addr(Le) } else { *base };
@@ -68,10 +71,14 @@ impl Object {
         if start.saturating_add(size) > MAX_IMAGE_BYTES {
             return Err(Error::TooLarge);
         }
+        if start < contents.size() {
+            return Err(invalid("its sections overlap or are out of order"));
+        }
         contents.align = contents.align.max(align);
         if section == Section::Zeroed {
             contents.zeros = start + size;
         } else {
+            check_growth(start + size, file)?;
             contents.bytes.resize(start as usize, 0);
             contents.bytes.extend_from_slice(header.data(Le, file.data())?);
         }
@@ -132,11 +139,11 @@ impl Object {
         let mut defined: Vec<_> =
             (0..).zip(&self.symbols).filter_map(|(number, symbol)| Some((address(symbol)?, number))).collect();
         defined.sort_unstable();
+        let undefined = (0..).zip(&self.symbols).filter(|(_, symbol)| symbol.section.is_none());
+        let undefined: HashMap<_, _> = undefined.map(|(number, symbol)| (symbol.name.clone(), number)).collect();
         for StoredAddress { place, kind, import, addend } in stored {
             let found = match import {
-                Some(name) => {
-                    self.symbols.iter().position(|symbol| symbol.name == name).map(|number| (0, number as u32))
-                }
+                Some(name) => undefined.get(&name).map(|&number| (0, number)),
                 None => defined.get(defined.partition_point(|&(at, _)| at <= addend as u64).saturating_sub(1)).copied(),
             };
             let Some((at, symbol)) = found else { continue };

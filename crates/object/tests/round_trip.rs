@@ -2,7 +2,7 @@
 
 use wavefold_object::{
     Binding, CodeObject, Descriptor, Error, Field, KernelMetadata, Metadata, Object, Relocation, RelocationKind,
-    Section, Symbol, SymbolKind,
+    Section, Symbol, SymbolKind, Visibility,
 };
 
 const NAME: &str = "größe \"quoted\"\n";
@@ -66,6 +66,16 @@ fn a_linked_file_keeps_its_stored_addresses_and_slots() {
     assert_eq!((offset, name(symbol), addend), (0, "table", 2));
     let [(_, symbol)] = layout.unwrap().slots[..] else { panic!() };
     assert_eq!((name(symbol), object[Section::Zeroed].size()), ("table", 5000));
+}
+
+/// The addresses are those that lld 22 gives the relocatable form of the sample.
+#[test]
+fn sections_lie_where_lld_puts_them() {
+    let (mut object, mut bytes) = (sample(), Vec::new());
+    object.symbols.iter_mut().for_each(|symbol| symbol.visibility = Visibility::Protected);
+    object.link(&mut bytes).unwrap();
+    let layout = Object::read(&bytes).unwrap().1.unwrap();
+    assert_eq!((layout.addresses, layout.slots[0].0), ([0x500, 0x1700, 0x3800, 0x3808], 0x27c0));
 }
 
 #[test]
