@@ -1,9 +1,10 @@
 //! The loop over lines, and the directives that concern symbols and the target.
 
+use std::borrow::Cow;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
-use wavefold_isa::{Decoded, Inst, MAX_WORDS, Target};
+use wavefold_isa::{Inst, MAX_WORDS, Target, encode_pair, encode_valid};
 use wavefold_object::{Binding, Object, SymbolKind, Visibility};
 
 use crate::cursor::Cursor;
@@ -12,13 +13,13 @@ use crate::descriptor::Kernel;
 use crate::error::{Error, Fault, Result, ensure, fail};
 use crate::instruction::{Mnemonics, Parsed, Pending};
 use crate::macros::{Condition, Macro};
-use crate::source::{Line, Source, Text};
+use crate::source::{ByText, Line, MAX_SOURCE_BYTES, Source, Text};
 use crate::symbols::{Definition, NEXT_FREE, Place, SymbolId, Symbols};
 use crate::{disassemble, metadata};
 
 /// Reading stops after so many errors.
 const MAX_ERRORS: usize = 10_000;
-const MAX_ENCODINGS: usize = 1 << 17;
+const MAX_KNOWN_LINES: usize = 1 << 16;
 /// What a target ID follows in `.amdgcn_target`.
 pub const TRIPLE: &str = "amdgcn-amd-amdhsa--";
 /// Debug information and other directives that change nothing that is loaded.
@@ -53,7 +54,14 @@ pub struct Assembled {
     pub listing: String,
 }
 
-pub fn assemble(source: &str, options: &Options) -> Assembled {
+/// The text is kept for the messages of late errors, so a `String` saves a copy.
+pub fn assemble(source: impl Into<String>, options: &Options) -> Assembled {
+    let source = source.into();
+    if source.len() > MAX_SOURCE_BYTES {
+        let message = format!("the text is longer than the limit of {} MiB", MAX_SOURCE_BYTES >> 20);
+        let error = Error { path: options.path.into(), line: 1, message, ..Error::default() };
+        return Assembled { object: Err(vec![error]), listing: String::new() };
+    }
     let mut assembler = Assembler::new(source, options);
     assembler.read();
     let object = assembler.finish();
@@ -109,14 +117,14 @@ pub struct Assembler<'a> {
     /// For inline assembly, which takes virtual registers: the instructions so far. They are not encoded.
     pub inline: Option<Vec<Inst>>,
     mnemonics: Mnemonics,
-    /// The instructions so far that depend on no symbol, by their text. Code repeats itself a lot.
-    encodings: FxHashMap<Box<str>, Words>,
+    /// The lines so far that hold an instruction and name no symbol. Code repeats itself a lot.
+    known_lines: FxHashMap<ByText, Words>,
     words: Vec<u32>,
     listed: Vec<(Place, usize)>,
 }
 
 impl<'a> Assembler<'a> {
-    pub fn new(source: &str, options: &'a Options<'a>) -> Self {
+    pub fn new(source: String, options: &'a Options<'a>) -> Self {
         Self {
             options,
             source: Source::new(options.path, source),
@@ -137,7 +145,7 @@ impl<'a> Assembler<'a> {
             version: 6,
             inline: None,
             mnemonics: Mnemonics::default(),
-            encodings: FxHashMap::default(),
+            known_lines: FxHashMap::default(),
             words: Vec::new(),
             listed: Vec::new(),
         }
@@ -155,10 +163,21 @@ impl<'a> Assembler<'a> {
         let mut comment = None;
         while let Some(line) = self.source.next_line() {
             let text = self.source.without_block_comments(line.as_str());
-            if let Err(fault) = self.statement(&mut Cursor::new(&text), &line) {
+            let is_plain = matches!(text, Cow::Borrowed(_)) && !self.is_skipping();
+            let outcome = match self.known_lines.get(&*text).filter(|_| is_plain) {
+                Some(words) => self.emit_instruction(&words.clone(), None, &line, Cursor::new(&text).position()),
+                None => {
+                    // A line with a block comment can mean something else another time.
+                    self.symbols.was_consulted = !is_plain;
+                    self.statement(&mut Cursor::new(&text), &line)
+                }
+            };
+            if let Err(fault) = outcome {
                 self.report(&line, fault);
             }
-            comment = if self.source.is_in_comment() { comment.or(Some(line)) } else { None };
+            if self.source.is_in_comment() != comment.is_some() {
+                comment = comment.xor(Some(line));
+            }
         }
         let kernel = self.kernels.last().filter(|_| self.is_in_kernel).map(|kernel| kernel.line.clone());
         let condition = self.conditions.pop().map(|condition| condition.line);
@@ -226,37 +245,27 @@ impl<'a> Assembler<'a> {
     }
 
     fn instruction(&mut self, name: &str, cursor: &mut Cursor, line: &Line, at: usize) -> Result<()> {
-        let text = cursor.since(at);
-        let (words, pending) = match self.encodings.get(text) {
-            Some(known) => (known.clone(), None),
-            None => match self.encode(name, cursor, at)? {
-                Some(encoded) => encoded,
-                None => return Ok(()),
-            },
-        };
-        self.emit_instruction(&words, pending, line, at)
-    }
-
-    /// Inline assembly has no encodings yet.
-    fn encode(&mut self, name: &str, cursor: &Cursor, at: usize) -> Result<Option<(Words, Pending)>> {
-        self.symbols.was_consulted.set(false);
         let Parsed { inst, second, pending } =
             self.mnemonics.parse(name, at, cursor, &mut self.symbols, self.inline.is_some())?;
         if let Some(insts) = &mut self.inline {
             ensure!(pending.is_none(), at, "inline assembly cannot refer to symbols");
             insts.extend([inst].into_iter().chain(second));
-            return Ok(None);
+            return Ok(());
         }
         self.words.clear();
-        let encoded = Decoded { inst, second, words: 0 }.encode(&self.symbols.target, &mut self.words);
-        encoded.map_err(|refusal| Fault::new(at, refusal.to_string()))?;
-        let words = Words::from_iter(self.words.iter().copied());
-        if !self.symbols.was_consulted.get() && self.encodings.len() < MAX_ENCODINGS {
-            self.encodings.insert(cursor.since(at).into(), words.clone());
+        match &second {
+            None => encode_valid(&self.symbols.target, &inst, &mut self.words),
+            Some(second) => encode_pair(&self.symbols.target, &inst, second, &mut self.words)
+                .map_err(|refusal| Fault::new(at, refusal.to_string()))?,
         }
-        Ok(Some((words, pending)))
+        let words = Words::from_iter(self.words.iter().copied());
+        if !self.symbols.was_consulted && self.known_lines.len() < MAX_KNOWN_LINES {
+            self.known_lines.insert(ByText(line.clone()), words.clone());
+        }
+        self.emit_instruction(&words, pending, line, at)
     }
 
+    #[inline(always)]
     fn emit_instruction(&mut self, words: &[u32], pending: Pending, line: &Line, at: usize) -> Result<()> {
         let (place, bytes) = (self.here(), 4 * words.len());
         self.reserve(bytes as u64, true, at)?;
@@ -285,7 +294,7 @@ impl<'a> Assembler<'a> {
         symbol.definition = Definition::Variable(value);
         // The registers of an instruction must be counted again once a count is reset.
         if NEXT_FREE.contains(&&*symbol.name) {
-            self.encodings = FxHashMap::default();
+            self.known_lines = FxHashMap::default();
         }
         Ok(())
     }
@@ -308,7 +317,11 @@ impl<'a> Assembler<'a> {
                 cursor.expect(b',')?;
                 self.assign(id, cursor, at)?;
             }
-            ".macro" => self.define_macro(cursor, line)?,
+            ".macro" => {
+                // It may have the name of an instruction.
+                self.known_lines = FxHashMap::default();
+                self.define_macro(cursor, line)?
+            }
             ".purgem" => ensure!(
                 self.macros.remove(cursor.expect_word("a macro's name")?).is_some(),
                 at,
@@ -350,7 +363,7 @@ impl<'a> Assembler<'a> {
                 let (at, features) = (cursor.position(), cursor.text_in_quotes()?);
                 self.symbols.target =
                     self.symbols.target.with_features(&features).map_err(|error| Fault::new(at, error.to_string()))?;
-                (self.mnemonics, self.encodings) = Default::default();
+                (self.mnemonics, self.known_lines) = Default::default();
             }
             ".amdhsa_code_object_version" => {
                 self.version = self.symbols.integer_in(cursor, 4..=6, "the version")? as u8

@@ -39,12 +39,6 @@ impl<'a> Cursor<'a> {
         &self.text[self.at..]
     }
 
-    /// The line from an earlier position on.
-    #[inline]
-    pub fn since(&self, position: usize) -> &'a str {
-        &self.text[position..]
-    }
-
     #[inline]
     fn byte(&self, ahead: usize) -> Option<u8> {
         self.text.as_bytes().get(self.at + ahead).copied()
@@ -83,8 +77,9 @@ impl<'a> Cursor<'a> {
         is_next
     }
 
+    #[inline]
     pub fn eat_text(&mut self, text: &str) -> bool {
-        let is_next = self.peek().is_some() && self.rest().starts_with(text);
+        let is_next = self.peek() == text.bytes().next() && self.rest().starts_with(text);
         self.at += if is_next { text.len() } else { 0 };
         is_next
     }
@@ -194,11 +189,36 @@ impl<'a> Cursor<'a> {
         self.expect(b'\'').map(|()| character)
     }
 
+    /// Takes up to nine decimal digits, with no blanks before them.
+    #[inline]
+    pub fn digits(&mut self) -> Option<u32> {
+        let (start, mut number) = (self.at, 0);
+        while let Some(digit @ b'0'..=b'9') = self.byte(0).filter(|_| self.at < start + 9) {
+            (number, self.at) = (10 * number + u32::from(digit - b'0'), self.at + 1);
+        }
+        (self.at > start).then_some(number)
+    }
+
+    /// Takes a decimal number that nothing can follow within an expression, as most are.
+    #[inline]
+    pub fn lone_decimal(&mut self) -> Option<u32> {
+        let (first, mut ahead) = (self.peek()?, *self);
+        let number = ahead.digits().filter(|&number| first != b'0' || number == 0)?;
+        matches!(ahead.byte(0), None | Some(b',' | b':' | b']' | b')')).then(|| *self = ahead).map(|()| number)
+    }
+
     /// Whether a number comes next.
     #[inline]
     pub fn is_at_number(&mut self) -> bool {
         let is_digit = |byte: Option<u8>| byte.is_some_and(|byte| byte.is_ascii_digit());
         is_digit(self.peek()) || self.peek() == Some(b'.') && is_digit(self.byte(1))
+    }
+
+    /// Whether a number comes next whose first digits are followed by a point or an exponent.
+    #[inline]
+    pub fn may_be_at_float(&mut self) -> bool {
+        self.is_at_number()
+            && matches!(self.rest().bytes().find(|byte| !byte.is_ascii_digit()), Some(b'.' | b'e' | b'E'))
     }
 
     #[inline]

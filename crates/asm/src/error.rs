@@ -3,7 +3,7 @@
 use std::fmt;
 
 /// A mistake in assembly text.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Error {
     pub path: String,
     /// Counted from 1.

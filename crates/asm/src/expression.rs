@@ -92,7 +92,10 @@ impl Value {
 impl Symbols {
     #[inline]
     pub fn expression(&mut self, cursor: &mut Cursor) -> Result<Expression> {
-        self.operation(cursor, 0, 0)
+        match cursor.lone_decimal() {
+            Some(number) => Ok(Expression::Constant(number.into())),
+            None => self.operation(cursor, 0, 0),
+        }
     }
 
     /// An expression with no binary operator outside parentheses.

@@ -11,7 +11,7 @@ use crate::error::Error;
 /// that it names, as far as virtual registers can show.
 pub fn parse_inline(target: &Target, template: &str, operands: &[Operand]) -> Result<Vec<Inst>, Box<Error>> {
     let options = Options { path: "<inline assembly>", ..Options::new(*target) };
-    let mut assembler = Assembler::new(&substitute(target, template, operands), &options);
+    let mut assembler = Assembler::new(substitute(target, template, operands), &options);
     assembler.inline = Some(Vec::new());
     assembler.read();
     assembler.errors.into_iter().next().map(Box::new).map_or(Ok(assembler.inline.unwrap_or_default()), Err)

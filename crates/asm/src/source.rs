@@ -1,6 +1,7 @@
 //! The lines that are being read: a stack of files and expansions.
 
-use std::borrow::Cow;
+use std::borrow::{Borrow, Cow};
+use std::hash::{Hash, Hasher};
 use std::rc::Rc;
 
 use crate::cursor::Cursor;
@@ -10,6 +11,8 @@ use crate::error::{Details, Error, Fault, Result, ensure};
 const MAX_DEPTH: usize = 64;
 /// The most text that `.include`, macros and repetitions can add.
 pub const MAX_EXPANDED_BYTES: usize = 64 << 20;
+/// The longest text to start from.
+pub const MAX_SOURCE_BYTES: usize = 256 << 20;
 /// What an expansion costs at least, so that short ones cannot take long either.
 const EXPANSION_BYTES: usize = 32;
 
@@ -26,13 +29,14 @@ pub struct Text {
 #[derive(Clone)]
 pub struct Line {
     pub text: Rc<Text>,
-    range: std::ops::Range<usize>,
+    range: std::ops::Range<u32>,
     pub number: usize,
 }
 
 impl Line {
+    #[inline]
     pub fn as_str(&self) -> &str {
-        &self.text.content[self.range.clone()]
+        &self.text.content[self.range.start as usize..self.range.end as usize]
     }
 
     pub fn error(&self, fault: Fault) -> Error {
@@ -52,6 +56,29 @@ impl Line {
     }
 }
 
+/// A line that is compared by its text, as the key of a map.
+pub struct ByText(pub Line);
+
+impl Borrow<str> for ByText {
+    fn borrow(&self) -> &str {
+        self.0.as_str()
+    }
+}
+
+impl Hash for ByText {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.as_str().hash(state);
+    }
+}
+
+impl PartialEq for ByText {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.as_str() == other.0.as_str()
+    }
+}
+
+impl Eq for ByText {}
+
 struct Frame {
     text: Rc<Text>,
     position: usize,
@@ -64,14 +91,22 @@ struct Frame {
 pub struct Source {
     frames: Vec<Frame>,
     expanded_bytes: usize,
+    /// Whether any text so far has a `/*`.
+    may_have_comments: bool,
     is_in_comment: bool,
 }
 
 impl Source {
-    pub fn new(path: &str, content: &str) -> Self {
-        let content = content.trim_start_matches('\u{feff}').into();
-        let text = Rc::new(Text { path: path.into(), content, first_line: 1, user: None });
-        Self { frames: vec![Frame { text, position: 0, line: 1, repeats: 0 }], ..Self::default() }
+    pub fn new(path: &str, content: String) -> Self {
+        let mut source = Self::default();
+        source.enter(Text { path: path.into(), content, first_line: 1, user: None }, 0);
+        source
+    }
+
+    fn enter(&mut self, text: Text, repeats: usize) {
+        self.may_have_comments |= memchr::memmem::find(text.content.as_bytes(), b"/*").is_some();
+        let position = text.content.len() - text.content.trim_start_matches('\u{feff}').len();
+        self.frames.push(Frame { line: text.first_line, text: Rc::new(text), position, repeats });
     }
 
     /// Reads `text` so many times before going on. Past a limit, all reading ends.
@@ -85,7 +120,7 @@ impl Source {
         ensure!(is_shallow, at, "files, macros and repetitions nest more than {MAX_DEPTH} deep");
         ensure!(is_small, at, "files, macros and repetitions add more than {} MiB of text", MAX_EXPANDED_BYTES >> 20);
         if times > 0 && !text.content.is_empty() {
-            self.frames.push(Frame { line: text.first_line, text: Rc::new(text), position: 0, repeats: times - 1 });
+            self.enter(text, times - 1);
         }
         Ok(())
     }
@@ -114,7 +149,7 @@ impl Source {
         let range = frame.position..frame.position + memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len());
         let ending = 1 + usize::from(rest[range.len()..].starts_with(b"\r\n"));
         (frame.position, frame.line) = (range.end + ending, frame.line + 1);
-        Some(Line { text: frame.text.clone(), range, number: frame.line - 1 })
+        Some(Line { text: frame.text.clone(), range: range.start as u32..range.end as u32, number: frame.line - 1 })
     }
 
     #[inline]
@@ -140,10 +175,12 @@ impl Source {
     /// A line with blanks in place of its `/* */` comments.
     #[inline]
     pub fn without_block_comments<'a>(&mut self, line: &'a str) -> Cow<'a, str> {
-        if !self.is_in_comment && memchr::memchr(b'*', line.as_bytes()).is_none() {
-            return line.into();
-        }
-        let (mut kept, mut rest) = (String::new(), line);
+        let is_plain = !self.may_have_comments || !self.is_in_comment && !line.contains('*');
+        if is_plain { line.into() } else { self.blank_comments(line).into() }
+    }
+
+    fn blank_comments(&mut self, line: &str) -> String {
+        let (mut kept, mut rest, mut is_blank) = (String::new(), line, true);
         while let Some(first) = rest.chars().next() {
             let (length, is_comment) = if self.is_in_comment {
                 let end = rest.find("*/");
@@ -152,7 +189,7 @@ impl Source {
             } else if rest.starts_with("/*") {
                 self.is_in_comment = true;
                 (2, true)
-            } else if first == ';' || rest.starts_with("//") || first == '#' && kept.trim().is_empty() {
+            } else if first == ';' || rest.starts_with("//") || first == '#' && is_blank {
                 (rest.len(), false)
             } else if first == '"' {
                 let mut cursor = Cursor::new(rest);
@@ -165,9 +202,10 @@ impl Source {
             } else {
                 kept.push_str(&rest[..length])
             }
+            is_blank &= is_comment || first.is_whitespace();
             rest = &rest[length..];
         }
-        kept.into()
+        kept
     }
 
     /// The lines up to the directive that closes the block that `line` opens, without their block comments.

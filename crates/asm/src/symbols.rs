@@ -1,6 +1,5 @@
 //! The symbol table.
 
-use std::cell::Cell;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
@@ -64,8 +63,8 @@ pub struct Symbols {
     /// What `.` stands for.
     pub here: Place,
     pub target: Target,
-    /// Set whenever a symbol is looked up.
-    pub was_consulted: Cell<bool>,
+    /// Set whenever a symbol is looked up or made.
+    pub was_consulted: bool,
     ids: FxHashMap<Rc<str>, SymbolId>,
     /// How often each numeric label has been defined.
     numeric_labels: FxHashMap<String, u32>,
@@ -79,7 +78,7 @@ impl Symbols {
             nodes: Vec::new(),
             here: Place::default(),
             target,
-            was_consulted: Cell::new(false),
+            was_consulted: false,
             ids,
             numeric_labels,
         };
@@ -100,7 +99,7 @@ impl Symbols {
     }
 
     pub fn id(&mut self, name: &str) -> SymbolId {
-        self.was_consulted.set(true);
+        self.was_consulted = true;
         self.ids.get(name).copied().unwrap_or_else(|| {
             let name = Rc::<str>::from(name);
             self.ids.insert(name.clone(), self.all.len() as SymbolId);
@@ -114,13 +113,12 @@ impl Symbols {
     }
 
     pub fn is_defined(&self, name: &str) -> bool {
-        self.was_consulted.set(true);
         self.ids.get(name).is_some_and(|&id| self[id].definition != Definition::Missing)
     }
 
     /// A new symbol without a name, for the current place.
     pub fn mark(&mut self) -> SymbolId {
-        self.was_consulted.set(true);
+        self.was_consulted = true;
         self.add(Symbol { definition: Definition::Label(self.here), ..Symbol::default() })
     }
 

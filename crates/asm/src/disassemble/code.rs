@@ -1,5 +1,6 @@
 //! Prints code. What would not assemble to the same bytes prints as data.
 
+use std::collections::VecDeque;
 use std::fmt::Write;
 use std::ops::Range;
 
@@ -47,6 +48,7 @@ impl Printer<'_> {
         let (bytes, relocations) = (&self.object[Section::Text].bytes, self.relocations(Section::Text));
         let (mut is_start, mut start) = (vec![false; bytes.len()], 0);
         (self.lines, self.labels) = (Lines::new(self.target), Vec::new());
+        self.unprinted = VecDeque::with_capacity(bytes.len() / 4);
         for (end, _) in self.events(Section::Text) {
             let (words, mut index) = (words_of(&bytes[start as usize..end as usize]), 0);
             while index < words.len() {
@@ -55,6 +57,7 @@ impl Printer<'_> {
                 self.labels
                     .extend(destination(line, offset).filter(|_| within(&relocations, offset..offset + 1).is_empty()));
                 index += usize::from(line.words);
+                self.unprinted.push_back(line);
             }
             start = end;
         }
@@ -72,19 +75,18 @@ impl Printer<'_> {
         leads_to_kernel: bool,
     ) -> Result<(), String> {
         let bytes = &self.object[Section::Text].bytes[range.start as usize..range.end as usize];
-        let (words, mut label) = (words_of(bytes), self.labels.partition_point(|&offset| offset < range.start));
+        let (words, mut label) =
+            (bytes.as_chunks::<4>().0, self.labels.partition_point(|&offset| offset < range.start));
         let has_references =
             !relocations.is_empty() || self.labels.get(label).is_some_and(|&offset| offset < range.end);
-        if is_between_functions && !has_references && words.len() > 1 && words.chunk_by(u32::eq).nth(2).is_none() {
-            let is_alignment = bytes.chunks(4).all(|word| word == S_NOP) && (bytes.len() as u64) < Object::KERNEL_ALIGN;
-            if !is_alignment || !leads_to_kernel {
-                plain_data(bytes, &mut self.out);
-            }
-            return Ok(());
-        }
-        let (mut rest, mut offset) = (&words[..], range.start);
-        while !rest.is_empty() {
-            let line = self.lines.first(rest);
+        let is_padding = is_between_functions
+            && !has_references
+            && words.len() > 1
+            && words.chunk_by(PartialEq::eq).nth(2).is_none();
+        let mut offset = range.start;
+        while range.end - offset >= 4
+            && let Some(line) = self.unprinted.pop_front()
+        {
             let here = offset..offset + 4 * u64::from(line.words);
             if self.labels.get(label) == Some(&offset) {
                 self.out.extend([LABEL, itoa::Buffer::new().format(label), ":\n"]);
@@ -94,10 +96,15 @@ impl Printer<'_> {
             (inside, relocations) =
                 relocations.split_at(relocations.iter().take_while(|next| next.offset < here.end).count());
             match inside {
+                [] if is_padding => {}
                 [] => self.plain_line(line, offset),
-                _ => self.relocated_line(decode(&self.target, rest).filter(|_| line.is_exact), &here, inside)?,
+                _ => self.relocated_line(line, &here, inside)?,
             }
-            (rest, offset) = (&rest[line.words.into()..], here.end);
+            offset = here.end;
+        }
+        if is_padding {
+            let is_alignment = bytes.chunks(4).all(|word| word == S_NOP) && (bytes.len() as u64) < Object::KERNEL_ALIGN;
+            offset = if is_alignment && leads_to_kernel { range.end } else { range.start };
         }
         self.data(Section::Text, offset..range.end, relocations)
     }
@@ -114,13 +121,9 @@ impl Printer<'_> {
         }
     }
 
-    fn relocated_line(
-        &mut self,
-        decoded: Option<Decoded>,
-        range: &Range<u64>,
-        inside: &[Relocation],
-    ) -> Result<(), String> {
-        match (decoded, inside) {
+    fn relocated_line(&mut self, line: Line, range: &Range<u64>, inside: &[Relocation]) -> Result<(), String> {
+        let words = words_of(&self.object[Section::Text].bytes[range.start as usize..range.end as usize]);
+        match (decode(&self.target, &words).filter(|_| line.is_exact), inside) {
             (Some(decoded), [relocation]) if fills_operand(&decoded, range, relocation) => {
                 self.out.push('\t');
                 decoded.display(&self.target).write(Some(&self.reference(relocation).0), &mut self.out);

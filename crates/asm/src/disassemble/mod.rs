@@ -4,17 +4,18 @@ mod code;
 mod lines;
 mod names;
 
+use std::collections::VecDeque;
 use std::fmt::Write;
 use std::ops::Range;
 
 pub use code::{disassemble_bytes, list_encoding, words_of};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use wavefold_isa::{Feature, Target};
 use wavefold_object::{
     Binding, Descriptor, Field, Object, Relocation, RelocationKind, Section, Symbol, SymbolKind, Visibility,
 };
 
-use self::lines::Lines;
+use self::lines::{Line, Lines};
 use crate::assembler::TRIPLE;
 use crate::descriptor::{self, ENTRY_OFFSET};
 use crate::expression::SPECIFIERS;
@@ -38,6 +39,7 @@ pub fn disassemble(object: &Object) -> Result<String, String> {
         kernels: FxHashMap::default(),
         labels: Vec::new(),
         lines: Lines::new(chip),
+        unprinted: VecDeque::new(),
         out,
     };
     printer.header()?;
@@ -84,6 +86,8 @@ struct Printer<'a> {
     /// The offsets in the code that branches go to, in order.
     labels: Vec<u64>,
     lines: Lines,
+    /// The rest of the code, as the survey read it.
+    unprinted: VecDeque<Line>,
     out: String,
 }
 
@@ -104,8 +108,15 @@ impl Printer<'_> {
             self.survey_code();
         }
         self.find_kernels();
-        for (number, _) in object.symbols.iter().enumerate().filter(|(_, symbol)| symbol.section.is_none()) {
-            self.attributes(number, object.symbols[number].visibility);
+        // A linker gives out slots in the order in which their symbols are first named.
+        let slots = object[Section::Text].relocations.iter().filter(|relocation| relocation.kind.uses_slot());
+        let slots = FxHashSet::from_iter(slots.map(|relocation| relocation.symbol as usize));
+        for (number, symbol) in object.symbols.iter().enumerate() {
+            if symbol.section.is_none() {
+                self.attributes(number, symbol.visibility);
+            } else if slots.contains(&number) {
+                self.attributes(number, Visibility::Default);
+            }
         }
         Ok(())
     }

@@ -177,7 +177,7 @@ impl Reader<'_, '_> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn any_operand(&mut self, unit: Unit, immediate: Immediate) -> Result<Written> {
         let (at, mut ahead) = (self.cursor.position(), self.cursor);
         let form = match (unit, immediate, self.operands.len()) {

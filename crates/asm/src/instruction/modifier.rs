@@ -61,11 +61,13 @@ impl<'a> Reader<'a, '_> {
     #[inline]
     pub(super) fn modifier(&mut self, may_be_bare: bool) -> Result<Option<Named<'a>>> {
         let (at, mut ahead) = (self.cursor.position(), self.cursor);
+        if matches!(ahead.rest().as_bytes(), [b'v' | b's', b'0'..=b'9' | b'[', ..]) {
+            return Ok(None);
+        }
         let Some(name) = ahead.word() else { return Ok(None) };
         if !ahead.eat_colon() {
             let positive = name.strip_prefix("no").unwrap_or(name);
-            let is_numbered_register = matches!(name.as_bytes(), [b'v' | b's', b'0'..=b'9', ..] | [_]);
-            if !may_be_bare || is_numbered_register || !BARE.contains(&positive) && !name.ends_with("_mirror") {
+            if !may_be_bare || !BARE.contains(&positive) && !name.ends_with("_mirror") {
                 return Ok(None);
             }
             self.cursor = ahead;

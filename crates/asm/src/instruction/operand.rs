@@ -42,13 +42,19 @@ impl Written {
 }
 
 impl Reader<'_, '_> {
-    /// `sext(neg(abs(lit(x))))`, with any of the four left out, and `-x` or `|x|` for the middle two.
-    #[inline]
+    #[inline(always)]
     pub(super) fn operand(&mut self) -> Result<Written> {
         let mut written = Written::new(self.cursor.position(), Form::Off);
-        if let Some(register) = self.register(&mut written.half)? {
-            return Ok(Written { form: Form::Register(register), ..written });
-        }
+        written.form = match self.named_register(&mut written.half)? {
+            Some(register) => Form::Register(register),
+            None if self.cursor.is_at_number() => self.constant(false)?,
+            None => return self.modified_operand(written),
+        };
+        Ok(written)
+    }
+
+    /// `sext(neg(abs(lit(x))))`, with any of the four left out, and `-x` or `|x|` for the middle two.
+    fn modified_operand(&mut self, mut written: Written) -> Result<Written> {
         let mut parentheses = 0;
         for (name, modifier) in [("sext", Modifiers::SEXT), ("neg", Modifiers::NEG), ("abs", Modifiers::ABS)] {
             if self.opens(name) {
@@ -77,6 +83,7 @@ impl Reader<'_, '_> {
     }
 
     /// Takes `name(`.
+    #[inline]
     pub(super) fn opens(&mut self, name: &str) -> bool {
         let mut ahead = self.cursor;
         let is_next = ahead.eat_text(name) && ahead.eat(b'(');
@@ -103,7 +110,7 @@ impl Reader<'_, '_> {
             self.cursor.position(),
             "`--` is ambiguous: write `neg(-1)` or `-(-1)`"
         );
-        if let Some(Ok(Number::Float(value))) = ahead.is_at_number().then(|| ahead.number()) {
+        if let Some(Ok(Number::Float(value))) = ahead.may_be_at_float().then(|| ahead.number()) {
             self.cursor = ahead;
             return Ok(Form::Float(if is_negative { -value } else { value }));
         }
@@ -119,7 +126,6 @@ impl Reader<'_, '_> {
     }
 
     /// The register that comes next, if one does.
-    #[inline]
     fn register(&mut self, half: &mut Select) -> Result<Option<Operand>> {
         if self.cursor.peek() != Some(b'[') {
             return self.named_register(half);
@@ -158,41 +164,39 @@ impl Reader<'_, '_> {
         Ok(Written::new(at, Form::Addresses(self.addresses.len())))
     }
 
-    #[inline]
+    #[inline(always)]
     fn named_register(&mut self, half: &mut Select) -> Result<Option<Operand>> {
-        let (at, mut ahead) = (self.cursor.position(), self.cursor);
-        let is_virtual = self.takes_virtual_registers && ahead.eat(b'%');
-        let Some(word) = ahead.word() else { return Ok(None) };
-        let letters = word.bytes().take_while(u8::is_ascii_lowercase).count();
-        let target = self.symbols.target;
-        let (kind, numbers) = match (&word[..letters], is_virtual) {
-            ("v", false) => (Kind::Vgpr, 0..256),
-            ("s", false) => (Kind::Sgpr, 0..target.scalar_registers()),
-            ("a" | "acc", false) => (Kind::Agpr, 0..256),
-            ("ttmp", false) => (Kind::Sgpr, target.trap_registers()),
-            ("v", true) => (Kind::VirtualVector, 0..i32::MAX as u32),
-            ("s", true) => (Kind::VirtualScalar, 0..i32::MAX as u32),
-            _ => return self.special_register(word, at),
+        let (at, mut ahead, target) = (self.cursor.position(), self.cursor, &self.symbols.target);
+        let (prefix, kind, numbers) = match ahead.rest().as_bytes() {
+            [b'v', b'0'..=b'9' | b'[' | b' ', ..] => ("v", Kind::Vgpr, 0..256),
+            [b's', b'0'..=b'9' | b'[' | b' ', ..] => ("s", Kind::Sgpr, 0..target.scalar_registers()),
+            [b'a', b'c', b'c', ..] => ("acc", Kind::Agpr, 0..256),
+            [b'a', ..] => ("a", Kind::Agpr, 0..256),
+            [b't', b't', b'm', b'p', ..] => ("ttmp", Kind::Sgpr, target.trap_registers()),
+            [b'%', b'v', ..] if self.takes_virtual_registers => ("%v", Kind::VirtualVector, 0..i32::MAX as u32),
+            [b'%', b's', ..] if self.takes_virtual_registers => ("%s", Kind::VirtualScalar, 0..i32::MAX as u32),
+            [b'a'..=b'z', ..] => return self.special_register(ahead.run(), at),
+            _ => return Ok(None),
         };
-        let (digits, suffix) = word[letters..].split_once('.').unwrap_or((&word[letters..], "-"));
-        let (first, last, suffix) = match digits.parse::<u32>() {
-            Ok(number) => (number.into(), number.into(), suffix),
-            Err(_) if letters == word.len() && ahead.eat(b'[') => {
+        ahead.advance(prefix.len());
+        let (first, last) = match ahead.digits() {
+            Some(number) => (number.into(), number.into()),
+            None if ahead.eat(b'[') => {
                 let first = self.symbols.integer(&mut ahead)?;
                 let last = if ahead.eat(b':') { self.symbols.integer(&mut ahead)? } else { first };
                 ahead.expect(b']')?;
-                (first, last, if ahead.rest().starts_with('.') { &ahead.run()[1..] } else { "-" })
+                (first, last)
             }
-            Err(_) => return Ok(None),
+            None => return Ok(None),
         };
-        *half = match suffix {
-            "-" => Select::Dword,
-            "l" => Select::Word0,
-            "h" => Select::Word1,
+        *half = match ahead.run() {
+            "" => Select::Dword,
+            ".l" => Select::Word0,
+            ".h" => Select::Word1,
             _ => return Ok(None),
         };
         self.cursor = ahead;
-        let (prefix, count) = (&word[..letters], numbers.len() as i64);
+        let (count, target) = (numbers.len() as i64, &self.symbols.target);
         ensure!(first >= 0 && last < count, at, "{} has {prefix}0 to {prefix}{}", target.name(), count - 1);
         ensure!(
             first <= last && last - first < MAX_DWORDS,
@@ -204,6 +208,7 @@ impl Reader<'_, '_> {
         Ok(Some(register))
     }
 
+    #[inline(always)]
     fn special_register(&mut self, word: &str, at: usize) -> Result<Option<Operand>> {
         let mut named = SPECIAL_REGISTERS
             .iter()

@@ -224,7 +224,7 @@ impl Reader<'_, '_> {
         Ok(())
     }
 
-    fn fill_scale(&mut self, inst: &mut Inst, index: usize, written: &Written) -> Result<()> {
+    fn fill_scale(&mut self, inst: &mut Inst, index: u8, written: &Written) -> Result<()> {
         let scale = match written.form {
             Form::Register(register) => Operand { dwords: register.dwords.max(1), ..register },
             _ => self.constant_operand(inst, Slot::Src3, written, Modifiers::empty())?,

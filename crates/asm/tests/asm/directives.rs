@@ -106,3 +106,19 @@ fn an_included_file_has_its_own_line_numbers() {
     let errors = assemble("\n\n.include \"a.s\"", &options).object.unwrap_err();
     assert_eq!((&*errors[0].path, errors[0].line), ("lib/a.s", 2));
 }
+
+#[test]
+fn a_repeated_line_follows_what_has_changed() {
+    for (repeated, meant) in [
+        ("n = 1\ns_nop n\nn = 2\ns_nop n", "s_nop 1\ns_nop 2"),
+        ("s_nop 1\n.if 0\ns_nop 1\n.endif\n/*\ns_nop 1\n*/", "s_nop 1"),
+        ("s_nop 1\n.macro s_nop n\ns_sleep \\n\n.endm\ns_nop 1", "s_nop 1\ns_sleep 1"),
+        ("1: s_nop 1\n1: s_nop 1\ns_branch 1b", "s_nop 1\ns_nop 1\ns_branch -2"),
+        (
+            "v_mov_b32 v7, 0\n.amdgcn.next_free_vgpr = 0\nv_mov_b32 v7, 0\n.long .amdgcn.next_free_vgpr",
+            "v_mov_b32 v7, 0\nv_mov_b32 v7, 0\n.long 8",
+        ),
+    ] {
+        assert_eq!(code("gfx942", repeated), code("gfx942", meant), "{repeated}");
+    }
+}

@@ -39,7 +39,9 @@ fn disassembly_assembles_to_the_same_image() {
     let original = object("gfx942", KERNEL);
     let mut relocatable = Vec::new();
     original.write_relocatable(&mut relocatable).unwrap();
-    let image = |object: &Object| CodeObject::parse(&linked(object)).unwrap().image_at(0).unwrap();
+    // The tables before the first section may list the symbols in another order.
+    let start = Object::read(&linked(&original)).unwrap().1.unwrap().addresses[Section::ReadOnly as usize] as usize;
+    let image = |object: &Object| CodeObject::parse(&linked(object)).unwrap().image_at(0).unwrap().split_off(start);
     for file in [linked(&original), relocatable] {
         let text = text_of(&file);
         for wanted in [

@@ -27,7 +27,7 @@ pub enum Item {
     /// `control::SCALAR_DATA`.
     ScalarData,
     /// One of `Inst::scales`.
-    Scale(usize),
+    Scale(u8),
     ImageAddress,
     Parameter,
     ExportTarget,
@@ -37,6 +37,7 @@ pub type Items = ArrayVec<Item, 8>;
 
 /// The operands of an instruction in the order of its text. Of the instruction it reads only the opcode, the encoding,
 /// `Flags::LDS`, and whether an atomic has a result.
+#[inline(always)]
 pub fn items(target: &Target, inst: &Inst) -> Items {
     let (op, info) = (inst.op, inst.op.info());
     let (format, data) = (target.format(op, inst.encoding), data_slot(op));
@@ -51,23 +52,25 @@ pub fn items(target: &Target, inst: &Inst) -> Items {
         (Def1, _) => false,
         _ => info.class(*slot) != Class::Tied,
     };
-    let operands = |slots: &[Slot]| Items::from_iter(slots.iter().copied().filter(is_written).map(Item::Operand));
-    let (mut items, last): (_, &[Item]) = match (format, info.immediate) {
-        (_, Immediate::Prefetch) => (operands(&[Src0]), &[Item::Immediate, Item::Operand(Src2), Item::ScalarData]),
-        (_, Immediate::Probe) => (Items::new(), &[Item::ScalarData, Item::Operand(Src0), Item::ScalarOffset]),
-        (Format::Smem, _) if info.srcs[2] != Type::None => (operands(&[data, Src0]), &[Item::ScalarOffset]),
-        (Format::Mubuf | Format::Mtbuf, _) => (operands(&[data, Src0, Src2, Src3]), &[]),
-        (Format::Image, _) => (operands(&[data, Src2, Src3]), &[]),
-        (_, Immediate::Hwreg) if info.defs[0] == Type::None => (Items::new(), &[Item::Immediate, Item::Operand(Src0)]),
-        _ if op == Op::v_interp_mov_f32 => (operands(&[Def0]), &[Item::Parameter, Item::Immediate]),
-        _ if info.has(Traits::SCALED) => (operands(&Slot::ALL[..5]), &[Item::Scale(0), Item::Scale(1)]),
-        (_, Immediate::None | Immediate::TruthTable | Immediate::Attribute) => (operands(&Slot::ALL), &[]),
-        _ => (operands(&Slot::ALL), &[Item::Immediate]),
+    let (first, slots, last): (&[Item], &[Slot], &[Item]) = match (format, info.immediate) {
+        (_, Immediate::Prefetch) => (&[], &[Src0], &[Item::Immediate, Item::Operand(Src2), Item::ScalarData]),
+        (_, Immediate::Probe) => (&[], &[], &[Item::ScalarData, Item::Operand(Src0), Item::ScalarOffset]),
+        (Format::Smem, _) if info.srcs[2] != Type::None => (&[], &[data, Src0], &[Item::ScalarOffset]),
+        (Format::Mubuf | Format::Mtbuf, _) => (&[], &[data, Src0, Src2, Src3], &[]),
+        (Format::Image, _) => (&[], &[data, Src2, Src3], &[]),
+        (Format::Exp, _) => (&[Item::ExportTarget], &Slot::ALL, &[]),
+        (_, Immediate::Hwreg) if info.defs[0] == Type::None => (&[], &[], &[Item::Immediate, Item::Operand(Src0)]),
+        _ if op == Op::v_interp_mov_f32 => (&[], &[Def0], &[Item::Parameter, Item::Immediate]),
+        _ if info.has(Traits::SCALED) => (&[], &Slot::ALL[..5], &[Item::Scale(0), Item::Scale(1)]),
+        (_, Immediate::None | Immediate::TruthTable | Immediate::Attribute) => (&[], &Slot::ALL, &[]),
+        _ => (&[], &Slot::ALL, &[Item::Immediate]),
     };
-    items.extend(last.iter().copied());
+    let mut items = Items::new();
+    first.iter().for_each(|&item| items.push(item));
+    slots.iter().copied().filter(is_written).for_each(|slot| items.push(Item::Operand(slot)));
+    last.iter().for_each(|&item| items.push(item));
     match (format, info.immediate) {
         (Format::Image, _) => items.insert(1, Item::ImageAddress),
-        (Format::Exp, _) => items.insert(0, Item::ExportTarget),
         (_, Immediate::Attribute) if op != Op::v_interp_mov_f32 => items.insert(items.len().min(2), Item::Immediate),
         _ => {}
     }

@@ -1,6 +1,6 @@
 //! Prints instructions. It takes any `Inst`, valid or not, and virtual registers too.
 
-use std::fmt::{self, Write};
+use std::fmt;
 
 use arrayvec::ArrayVec;
 
@@ -85,18 +85,27 @@ pub(super) struct Printer<'a> {
 }
 
 impl Printer<'_> {
+    #[inline(always)]
     pub fn text(&mut self, text: &str) -> &mut Self {
-        self.out.push_str(text);
+        if !text.is_empty() {
+            self.out.push_str(text);
+        }
         self
     }
 
+    #[inline]
     pub fn decimal(&mut self, number: impl itoa::Integer) -> &mut Self {
-        self.text(itoa::Buffer::new().format(number))
+        // Numbers are too short to be worth a call to copy them.
+        itoa::Buffer::new().format(number).bytes().for_each(|digit| self.out.push(char::from(digit & 0x7f)));
+        self
     }
 
     pub fn hex(&mut self, number: impl Into<i64>) -> &mut Self {
         let number = number.into();
-        _ = write!(self.out, "{}{:#x}", if number < 0 { "-" } else { "" }, number.unsigned_abs());
+        self.text(if number < 0 { "-0x" } else { "0x" });
+        for place in (0..=(number.unsigned_abs() | 1).ilog2() / 4).rev() {
+            self.out.extend(char::from_digit((number.unsigned_abs() >> (4 * place)) as u32 & 15, 16));
+        }
         self
     }
 
@@ -122,13 +131,13 @@ impl Printer<'_> {
         let half = is_dual.then(|| target.dual_halves().find(|half| half.1 == inst.op)).flatten();
         self.text(half.map_or_else(|| target.mnemonic(inst.op), |half| half.2));
         self.text(suffix(target, inst.op, inst.encoding));
-        let mut separator = " ";
-        for item in items(target, inst) {
+        let mut has_comma = false;
+        for &item in &items(target, inst) {
             if item == Item::Immediate && inst.op.info().immediate == Immediate::Optional && inst.imm == 0 {
                 continue;
             }
-            self.text(separator).item(item);
-            separator = if item == Item::ExportTarget { " " } else { ", " };
+            if has_comma { self.text(", ") } else { self.text(" ") }.item(item);
+            has_comma = item != Item::ExportTarget;
         }
         let mut list = ArrayVec::new();
         modifiers(target, inst.op, inst.encoding, &mut list);
@@ -151,7 +160,7 @@ impl Printer<'_> {
             Item::Operand(slot) => self.operand(slot),
             Item::ScalarOffset | Item::Immediate => self.immediate(),
             Item::ScalarData => self.small_number(control::SCALAR_DATA.get(inst.control)),
-            Item::Scale(index) => self.value(inst.scales()[index], Type::B32, Slot::Src3),
+            Item::Scale(index) => self.value(inst.scales()[usize::from(index)], Type::B32, Slot::Src3),
             Item::ImageAddress if control::EXTRA_ADDRESSES.get(inst.control) == 0 => self.operand(Slot::Src0),
             Item::ImageAddress => {
                 for (index, address) in inst.image_addresses(self.target).enumerate() {
@@ -220,7 +229,7 @@ impl Printer<'_> {
             },
             Kind::Const | Kind::ConstHigh | Kind::Literal | Kind::Inline => return self.constant(operand, ty, slot),
         };
-        self.text(prefix);
+        self.out.extend(prefix.chars());
         match operand.dwords {
             0 | 1 => self.decimal(first),
             dwords => {

@@ -81,7 +81,7 @@ pub fn run(arguments: Arguments) -> Result<Status> {
         include: Some(&|name, includer| arguments.include(name, includer)),
         lists_encodings: arguments.show_encoding,
     };
-    let assembled = wavefold_asm::assemble(&text, &options);
+    let assembled = wavefold_asm::assemble(text, &options);
     files::print(assembled.listing)?;
     let object = match assembled.object {
         Ok(object) => object,
