@@ -9,7 +9,7 @@ use wavefold_ir::{
 };
 
 use crate::IsNative;
-use crate::edit::{self, Edit, Writer, declare, jump};
+use crate::edit::{self, Edit, Writer, jump};
 
 pub(crate) fn run(function: &mut Function, module: &mut Module, is_native: IsNative, has_frames: bool) {
     let is_native = |function: &Function, inst: &Inst, space: u16| {
@@ -37,9 +37,7 @@ pub(crate) fn run(function: &mut Function, module: &mut Module, is_native: IsNat
             _ if is_tested => expansion.by_address(shared),
             _ => shared(&mut expansion),
         };
-        // Not a copy, because nothing cleans up after this pass.
-        writer.function[value] = Inst::new(Op::Freeze, inst.ty, [result.0, 0, 0]);
-        writer.place(value);
+        writer.replace(value, result);
     });
 }
 
@@ -73,7 +71,8 @@ impl Expansion<'_, '_> {
 
     fn by_address(&mut self, shared: impl FnOnce(&mut Self) -> Value) -> Value {
         let [if_private, if_shared, after] = [(); 3].map(|()| self.writer.function.add_block());
-        let is_private = self.intrinsic("llvm.amdgcn.is.private".into(), Type::I1, &[self.inst.value(0)]);
+        let is_private =
+            self.writer.intrinsic(self.module, "llvm.amdgcn.is.private".into(), Type::I1, &[self.inst.value(0)]);
         self.writer.emit(edit::branch(is_private, if_private, if_shared));
         self.writer.open(if_private);
         let pointer = self.writer.cast(Op::AddrSpaceCast, self.inst.value(0), Type::pointer(space::PRIVATE));
@@ -181,62 +180,58 @@ impl Expansion<'_, '_> {
         })
     }
 
-    fn intrinsic(&mut self, name: String, ty: Type, arguments: &[Value]) -> Value {
-        let params: Vec<Type> = arguments.iter().map(|&argument| self.writer.function[argument].ty).collect();
-        let callee = declare(self.module, name, ty, &params);
-        let args = self.writer.function.add_list(callee, arguments.iter().map(|argument| argument.0));
-        self.writer.emit(Inst::new(Op::Call, ty, args))
-    }
-
-    /// What the update leaves in memory that held `old`.
     fn updated(&mut self, old: Value) -> Value {
-        use AtomicOp::*;
-        let (op, data, ty) = (AtomicOp::from_byte(self.inst.detail), self.data(), self.inst.ty);
-        let writer = &mut *self.writer;
-        let mut old_if = |predicate| {
-            let keeps = writer.compare(predicate, old, data);
-            writer.select(keeps, old, data)
-        };
-        match op {
-            Exchange => data,
-            Max => old_if(IntPredicate::Sgt),
-            Min => old_if(IntPredicate::Slt),
-            UMax => old_if(IntPredicate::Ugt),
-            UMin => old_if(IntPredicate::Ult),
-            Add => writer.binary(Op::Add, old, data),
-            Sub => writer.binary(Op::Sub, old, data),
-            And => writer.binary(Op::And, old, data),
-            Or => writer.binary(Op::Or, old, data),
-            Xor => writer.binary(Op::Xor, old, data),
-            FAdd => writer.binary(Op::FAdd, old, data),
-            FSub => writer.binary(Op::FSub, old, data),
-            Nand => {
-                let both = writer.binary(Op::And, old, data);
-                writer.with_constant(Op::Xor, both, u64::MAX)
-            }
-            IncrementWrap => {
-                let (next, zero) = (writer.with_constant(Op::Add, old, 1), writer.function.add_constant(ty, 0));
-                let is_below = writer.compare(IntPredicate::Ult, old, data);
-                writer.select(is_below, next, zero)
-            }
-            DecrementWrap => {
-                // One less than zero is not below anything.
-                let next = writer.with_constant(Op::Sub, old, 1);
-                let is_below = writer.compare(IntPredicate::Ult, next, data);
-                writer.select(is_below, next, data)
-            }
-            SubConditional | SubSaturate => {
-                let otherwise = if op == SubSaturate { writer.function.add_constant(ty, 0) } else { old };
-                let (difference, fits) =
-                    (writer.binary(Op::Sub, old, data), writer.compare(IntPredicate::Uge, old, data));
-                writer.select(fits, difference, otherwise)
-            }
-            FMax | FMin | FMaximum | FMinimum => {
-                let name = ["maxnum", "minnum", "maximum", "minimum"][op as usize - FMax as usize];
-                let (lanes, prefix) = (ty.lanes(), if ty.kind == Kind::BFloat { "bf" } else { "f" });
-                let lanes = if ty.is_vector() { format!("v{lanes}") } else { String::new() };
-                self.intrinsic(format!("llvm.{name}.{lanes}{prefix}{}", ty.element_bits()), ty, &[old, data])
-            }
+        let (op, data) = (AtomicOp::from_byte(self.inst.detail), self.data());
+        updated(self.writer, self.module, op, old, data)
+    }
+}
+
+/// What the update leaves in memory that held `old`.
+pub(crate) fn updated(writer: &mut Writer, module: &mut Module, op: AtomicOp, old: Value, data: Value) -> Value {
+    use AtomicOp::*;
+    let ty = writer.function[old].ty;
+    let mut old_if = |predicate| {
+        let keeps = writer.compare(predicate, old, data);
+        writer.select(keeps, old, data)
+    };
+    match op {
+        Exchange => data,
+        Max => old_if(IntPredicate::Sgt),
+        Min => old_if(IntPredicate::Slt),
+        UMax => old_if(IntPredicate::Ugt),
+        UMin => old_if(IntPredicate::Ult),
+        Add => writer.binary(Op::Add, old, data),
+        Sub => writer.binary(Op::Sub, old, data),
+        And => writer.binary(Op::And, old, data),
+        Or => writer.binary(Op::Or, old, data),
+        Xor => writer.binary(Op::Xor, old, data),
+        FAdd => writer.binary(Op::FAdd, old, data),
+        FSub => writer.binary(Op::FSub, old, data),
+        Nand => {
+            let both = writer.binary(Op::And, old, data);
+            writer.with_constant(Op::Xor, both, u64::MAX)
+        }
+        IncrementWrap => {
+            let (next, zero) = (writer.with_constant(Op::Add, old, 1), writer.function.add_constant(ty, 0));
+            let is_below = writer.compare(IntPredicate::Ult, old, data);
+            writer.select(is_below, next, zero)
+        }
+        DecrementWrap => {
+            // One less than zero is not below anything.
+            let next = writer.with_constant(Op::Sub, old, 1);
+            let is_below = writer.compare(IntPredicate::Ult, next, data);
+            writer.select(is_below, next, data)
+        }
+        SubConditional | SubSaturate => {
+            let otherwise = if op == SubSaturate { writer.function.add_constant(ty, 0) } else { old };
+            let (difference, fits) = (writer.binary(Op::Sub, old, data), writer.compare(IntPredicate::Uge, old, data));
+            writer.select(fits, difference, otherwise)
+        }
+        FMax | FMin | FMaximum | FMinimum => {
+            let name = ["maxnum", "minnum", "maximum", "minimum"][op as usize - FMax as usize];
+            let (lanes, prefix) = (ty.lanes(), if ty.kind == Kind::BFloat { "bf" } else { "f" });
+            let lanes = if ty.is_vector() { format!("v{lanes}") } else { String::new() };
+            writer.intrinsic(module, format!("llvm.{name}.{lanes}{prefix}{}", ty.element_bits()), ty, &[old, data])
         }
     }
 }

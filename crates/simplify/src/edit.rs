@@ -261,6 +261,19 @@ impl<'a> Writer<'a> {
         }
     }
 
+    /// Makes `value` stand for `result`. It is no copy, so nothing needs to clean up after this.
+    pub fn replace(&mut self, value: Value, result: Value) {
+        self.function[value] = Inst::new(Op::Freeze, self.function[value].ty, [result.0, 0, 0]);
+        self.place(value);
+    }
+
+    pub fn intrinsic(&mut self, module: &mut Module, name: String, ty: Type, arguments: &[Value]) -> Value {
+        let params: Vec<Type> = arguments.iter().map(|&argument| self.function[argument].ty).collect();
+        let callee = declare(module, name, ty, &params);
+        let args = self.function.add_list(callee, arguments.iter().map(|argument| argument.0));
+        self.emit(Inst::new(Op::Call, ty, args))
+    }
+
     /// Emits nothing if the value has the type already.
     pub fn cast(&mut self, op: Op, value: Value, ty: Type) -> Value {
         if self.function[value].ty == ty { value } else { self.emit(Inst::new(op, ty, [value.0, 0, 0])) }

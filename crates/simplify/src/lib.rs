@@ -32,6 +32,7 @@ mod survey;
 mod trip_count;
 mod unclobbered;
 mod unroll;
+mod wave_atomics;
 
 use wavefold_ir::{Function, Inst, Module, Result};
 
@@ -98,6 +99,7 @@ impl Simplifier {
         // Last, when inlining has told all that can be known of their address spaces.
         for number in with_atomics {
             let mut function = std::mem::take(&mut module.functions[number]);
+            wave_atomics::run(&mut function, module);
             atomics::run(&mut function, module, is_native, has_frames);
             module.functions[number] = function;
         }

@@ -178,6 +178,7 @@ pub const RULES: &[&[Rule]] = &[
     rules! { Stage::Late;
         pack_saturated: (v_perm_b32 B_CLAMPED A_CLAMPED 0x0604_0200) => (into Word1 (v_sat_pk_u8_i16 b) (v_sat_pk_u8_i16 a));
         pack_saturated: (v_perm_b32 B_CLAMPED A_CLAMPED 0x0604_0200) => (v_perm_b32 (v_sat_pk_u8_i16 b) (v_sat_pk_u8_i16 a) LOW_WORDS);
+        round_in_place: (v_lshlrev_b32 16 (v_cvt_pk_bf16_f32 a b)) => (v_cvt_pk_bf16_f32 0 a);
         mask_again: (v_bfi_b32 a 0xffff_ffff 0) => a;
     },
     words! {
@@ -201,6 +202,8 @@ pub const RULES: &[&[Rule]] = &[
         pair_words: (v_lshlrev_b32 K a) => (v_pk_lshlrev_b16 K_TWICE a) if [K < 16];
         pair_words: (v_lshrrev_b32 K (u16 a)) => (v_pk_lshrrev_b16 K_TWICE a) if [K < 16];
         pair_words: (v_ashrrev_i32 K (i16 a)) => (v_pk_ashrrev_i16 K_TWICE a) if [K < 16];
+        select_words: (v_cndmask_b32 a b c) => (into Word1 (v_cndmask_b16 (lane 1 a) (lane 1 b) (lane 1 c))
+            (v_cndmask_b16 (lane 0 a) (lane 0 b) (lane 0 c)));
         // The selections read the whole registers, so that neither has to take them apart.
         select_words: (v_cndmask_b32 a b c) =>
             (into Word1 (v_cndmask_b16 (zext Word1 a) (zext Word1 b) (lane 1 c)) (v_cndmask_b32 a b (lane 0 c)));
@@ -210,6 +213,7 @@ pub const RULES: &[&[Rule]] = &[
         pack_saturated: (v_min_u32 a 0xffff) => (v_cvt_pk_u16_u32 (lane 0 a) (lane 1 a));
         pack_halves: (v_cvt_f16_f32 (v_fma_f32 a b c)) =>
             (keeping (v_fma_mixhi_f16 (lane 1 a) (lane 1 b) (lane 1 c)) (v_fma_mixlo_f16 (lane 0 a) (lane 0 b) (lane 0 c)));
+        pack_halves: (v_cvt_pk_bf16_f32 a b) => (v_cvt_pk_bf16_f32 (lane 0 a) (lane 1 a));
         pack_halves: (v_cvt_f16_f32 a) => (v_cvt_pk_f16_f32 (lane 0 a) (lane 1 a));
         pack_halves: (v_cvt_f16_f32 (v_mul_f32 a b)) =>
             (keeping (v_fma_mixhi_f16 (lane 1 a) (lane 1 b) 0x8000_0000) (v_fma_mixlo_f16 (lane 0 a) (lane 0 b) 0x8000_0000));

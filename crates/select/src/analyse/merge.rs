@@ -9,7 +9,7 @@ use wavefold_isa::{self as isa, Generation};
 
 use super::{Analysis, Class};
 use crate::Job;
-use crate::graph::{Access, Graph, Op, Ref, Space};
+use crate::graph::{Access, Graph, LOW_HALVES, Op, Ref, Space};
 use crate::shape::Shape;
 
 const NO_GROUP: u32 = u32::MAX;
@@ -92,6 +92,36 @@ impl Analysis {
                 }
             }
             self.close_all(job, graph);
+        }
+        self.find_halves(job, graph);
+    }
+
+    /// Two words from LDS that are only ever joined can be loaded into the halves of one register.
+    fn find_halves(&mut self, job: Job, graph: &Graph) {
+        refill(&mut self.joins, graph.accesses.len(), Ref::NONE);
+        let is_word = |access: &Access| access.space == Space::Local && access.bytes == 2 && !access.is_ordered();
+        if !job.target.supports(isa::Op::ds_read_u16_d16)
+            || !job.target.d16_loads_preserve()
+            || !graph.accesses.iter().any(is_word)
+        {
+            return;
+        }
+        for (node, join) in graph.nodes.iter().zip((0..).map(Ref)).filter(|(node, _)| node.op == Op::Permute) {
+            let [high, low, _] = node.args;
+            let is_lone_word = |load: Ref| {
+                graph[load].op == Op::Load
+                    && is_word(graph.access(load))
+                    && self.uses[load.index()] == 1
+                    && self.group_of[graph[load].imm as usize] == NO_GROUP
+            };
+            if node.imm == LOW_HALVES
+                && self.is_live(join)
+                && graph[high].block == graph[low].block
+                && is_lone_word(high)
+                && is_lone_word(low)
+            {
+                [high, low].into_iter().for_each(|load| self.joins[graph[load].imm as usize] = join);
+            }
         }
     }
 

@@ -49,6 +49,8 @@ pub struct Analysis {
     pub collects: Lists,
     /// For each access: it is a load whose only user extends its sign.
     pub is_signed: Vec<bool>,
+    /// For each access that loads half of a register, the `Permute` that stands for the whole; else `Ref::NONE`.
+    pub joins: Vec<Ref>,
     /// For each access, its group, or `NO_GROUP`.
     pub group_of: Vec<u32>,
     pub groups: Vec<Group>,

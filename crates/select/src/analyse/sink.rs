@@ -48,10 +48,7 @@ impl Analysis {
                 let added = graph.args(node).iter().filter(is_only_user).count().saturating_sub(1) as u32;
                 if self.added_values[to as usize] + added <= MOST_ADDED_VALUES {
                     self.added_values[to as usize] += added;
-                    let parts = if graph[node].dwords > 1 && op != Op::Tuple { graph[node].dwords } else { 0 };
-                    graph.nodes[node.index()..=node.index() + usize::from(parts)]
-                        .iter_mut()
-                        .for_each(|moved| moved.block = to);
+                    graph.move_to(node, to);
                 }
             }
             let block = match op {

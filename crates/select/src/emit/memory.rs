@@ -52,6 +52,7 @@ impl Emitter<'_> {
             self.wait_for_scalar_loads(access);
         }
         match op {
+            Op::Load if analysis.joins[graph[node].imm as usize] != Ref::NONE => self.load_half(node, group),
             Op::Load => self.load(node, group, members),
             Op::Store if group.leader == node => self.store(group, members),
             Op::Store => Ok(()),
@@ -131,6 +132,25 @@ impl Emitter<'_> {
         } else {
             self.locate(node, location);
         }
+        Ok(())
+    }
+
+    /// Loads one half of a join, and keeps the other if that has come first.
+    fn load_half(&mut self, node: Ref, group: &Group) -> Result<()> {
+        let join = self.analysis.joins[self.graph[node].imm as usize];
+        let other = self.at(join);
+        let op = match self.graph[join].args[0] == node {
+            true => ds_read_u16_d16_hi,
+            false if other.is_none() => ds_read_u16,
+            false => ds_read_u16_d16,
+        };
+        let mut inst = self.addressed(op, node, group, &[]);
+        inst.defs[0] = self.vector_register(1);
+        if op != ds_read_u16 {
+            inst.srcs[Inst::TIED] = if other.is_none() { Operand::new(Kind::Undef, 0, 1) } else { other };
+        }
+        self.buffers.locations[join.index()] = inst.defs[0];
+        self.issue(inst, self.graph.access(node));
         Ok(())
     }
 

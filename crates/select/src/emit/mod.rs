@@ -100,6 +100,8 @@ impl Emitter<'_> {
                 address
             }
             Op::Phi => return Ok(()),
+            // Its loads have made it.
+            Op::Permute if !self.at(node).is_none() => return Ok(()),
             Op::Part if self.at(node).is_none() => self.at(a).part(imm as u8, 1),
             Op::Part => self.at(node),
             Op::Tuple => self.tuple(node),

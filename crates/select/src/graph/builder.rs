@@ -7,7 +7,7 @@ use wavefold_ir::graph::refill;
 use wavefold_isa::{self as isa, Modifiers, Target};
 
 use super::{BOOL, Facts, Flags, Graph, Op, Ref};
-use crate::shape::Shape;
+use crate::shape::{Exit, Shape};
 
 /// An open-addressed table of the pure nodes. Of equal ones it has the latest, which blocks yet to come can share if
 /// any can.
@@ -131,10 +131,14 @@ impl<'a> Builder<'a> {
         let hash = (args.iter().fold(mix(kind << 16, imm), |hash, arg| mix(hash, arg.0)) >> 32) as u32;
         let slot = self.graph.numbering.find(hash, |other| {
             let node = &self[other];
-            (node.op, node.dwords, node.flags, node.imm) == (op, dwords, flags, imm) && self.args(other) == args
+            (node.op, node.dwords, node.imm) == (op, dwords, imm)
+                && Flags::NO_WRAP.contains(node.flags ^ flags)
+                && self.args(other) == args
         });
         let found = self.graph.numbering.slots[slot].1;
-        if found != Ref::NONE && self.shape.dominates(self[found].block, self.block) {
+        if found != Ref::NONE && (self.shape.dominates(self[found].block, self.block) || self.lift(found)) {
+            // It now stands for both, so it keeps only the promises that both make.
+            self.nodes[found.index()].flags &= flags;
             return found;
         }
         let node = self.graph.push(op, dwords, args, imm, self.place(args), Facts::unknown(false));
@@ -142,6 +146,26 @@ impl<'a> Builder<'a> {
         self.graph.derive_facts(node);
         self.graph.numbering.store(slot, hash, node);
         node
+    }
+
+    /// Moves a node out of the arm of a nearby branch, if the other arm or what follows the branch wants it too.
+    #[cold]
+    fn lift(&mut self, node: Ref) -> bool {
+        const MOST_BLOCKS_APART: u32 = 4;
+        let (shape, arm) = (self.shape, self[node].block);
+        let fork = shape.block(arm).dominator;
+        let Exit::Branch(_, targets) = shape.block(fork).exit else { return false };
+        let other = targets[usize::from(targets[0] == arm)];
+        let rejoins = shape.block(arm).exit.successors() == [other] && shape.dominates(other, self.block);
+        let may_move = targets.contains(&arm)
+            && (other == self.block || rejoins && self.block - arm <= MOST_BLOCKS_APART)
+            && shape.dominates(fork, self.block)
+            && [arm, self.block].iter().all(|&block| shape.block(block).innermost == shape.block(fork).innermost)
+            && self.args(node).iter().all(|&arg| shape.dominates(self[arg].block, fork));
+        if may_move {
+            self.graph.move_to(node, fork);
+        }
+        may_move
     }
 
     /// A node that stays in the current block and is never shared.

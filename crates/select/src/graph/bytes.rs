@@ -7,7 +7,7 @@ use super::{Binary, Builder, Flags, Op, Ref};
 
 const SELECT_ZERO: u8 = 0x0c;
 /// The selector that joins the low halves of two dwords.
-const LOW_HALVES: u32 = 0x0504_0100;
+pub const LOW_HALVES: u32 = 0x0504_0100;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Byte {

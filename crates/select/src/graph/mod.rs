@@ -13,7 +13,7 @@ mod wide;
 use std::ops::Index;
 
 pub use builder::Builder;
-pub use bytes::Byte;
+pub use bytes::{Byte, LOW_HALVES};
 pub use compare::unsigned;
 pub use facts::Facts;
 use wavefold_ir::{self as ir, IntPredicate, Position};
@@ -320,6 +320,12 @@ impl Graph {
 
     pub fn access(&self, node: Ref) -> &Access {
         &self.accesses[self[node].imm as usize]
+    }
+
+    /// Puts a node and its parts in another block.
+    pub fn move_to(&mut self, node: Ref, block: u32) {
+        let parts = if self[node].dwords > 1 && self[node].op != Op::Tuple { self[node].dwords } else { 0 };
+        self.nodes[node.index()..=node.index() + usize::from(parts)].iter_mut().for_each(|moved| moved.block = block);
     }
 
     /// Appends a node, and its parts, as it is.

@@ -11,7 +11,7 @@ use wavefold_isa::{Feature, Operand};
 
 use super::Legaliser;
 use crate::graph::Binary::*;
-use crate::graph::{self, Flags, Ref};
+use crate::graph::{self, Facts, Flags, Ref};
 
 /// A 64-bit pointer, taken apart.
 #[derive(Clone, Copy)]
@@ -23,7 +23,7 @@ pub struct Address {
 }
 
 /// How far into an index to look for constants and uniform terms.
-const DEPTH: u32 = 4;
+pub const DEPTH: u32 = 4;
 
 impl Legaliser<'_> {
     pub(super) fn global_address(&mut self, global: u32) -> Ref {
@@ -179,7 +179,11 @@ impl Legaliser<'_> {
         if let Some(addends) = self.addends(value) {
             let [(a, first), (b, second)] = addends.map(|addend| self.peel(addend, may_wrap, depth - 1));
             if first | second != 0 {
-                return (self.graph.flagged(Add, kept, a, b), first.wrapping_add(second));
+                // An `or` stays one where it can, to meet its twin that never had a constant.
+                let is_or = self.graph[value].op == graph::Op::Binary(Or)
+                    && self.graph.known(a).zero | self.graph.known(b).zero == u32::MAX;
+                let (op, flags) = if is_or { (Or, Flags::NO_WRAP) } else { (Add, kept) };
+                return (self.graph.flagged(op, flags, a, b), first.wrapping_add(second));
             }
         } else if let Some((inner, factor)) = self.multiple(value)
             && let (inner, constant @ 1..) = self.peel(inner, may_wrap, depth - 1)
@@ -188,6 +192,18 @@ impl Legaliser<'_> {
             return (self.graph.flagged(Mul, kept, inner, multiplier), constant.wrapping_mul(factor));
         }
         (value, 0)
+    }
+
+    /// A masked buffer access selects between its offset and one out of range. With its constant added last, that
+    /// offset shares the rest with its neighbours.
+    pub(super) fn with_constant_last(&mut self, offset: Ref) -> Ref {
+        let [condition, inside, outside] = self.graph[offset].args;
+        if self.graph[offset].op != graph::Op::Select || self.graph.constant_of(outside).is_none() {
+            return offset;
+        }
+        let (shared, constant) = self.peel(inside, true, DEPTH);
+        let inside = self.graph.binary_with(Add, shared, constant);
+        self.graph.select(condition, inside, outside)
     }
 
     fn add_wide_index(&mut self, address: &mut Address, index: Ref, scale: u64, depth: u32) {
@@ -222,9 +238,13 @@ impl Legaliser<'_> {
         if is_signed && !self.graph.known(address.base).is_divergent {
             self.split_signed(index, DEPTH, &mut terms);
         }
+        // One uniform term of any size may go into the base. All others must fit in the offset.
         let known = terms.iter().map(|&term| self.graph.known(term));
-        let divergent_most: u64 = known.clone().filter(|term| term.is_divergent).map(|term| u64::from(term.most)).sum();
-        if divergent_most * u64::from(scale) >= 1 << 31 || known.filter(|term| !term.is_divergent).count() != 1 {
+        let is_large = |term: &Facts| u64::from(term.most) * u64::from(scale) >= 1 << 31;
+        let small_most: u64 = known.clone().filter(|term| !is_large(term)).map(|term| u64::from(term.most)).sum();
+        let mut large = known.filter(is_large);
+        let has_one_base = large.next().is_some_and(|term| !term.is_divergent) && large.next().is_none();
+        if !has_one_base || small_most * u64::from(scale) >= 1 << 31 {
             terms = SmallVec::from_elem(index, 1);
         }
         for term in terms {
@@ -270,13 +290,14 @@ impl Legaliser<'_> {
         (value, 0)
     }
 
-    /// Takes a divergent signed sum apart, as far as it has terms of unknown sign.
+    /// Takes a signed sum apart, as far as it has terms of unknown sign and gains by it.
     fn split_signed(&self, value: Ref, depth: u32, terms: &mut SmallVec<[Ref; 8]>) {
         let known = self.graph.known(value);
-        match self.addends(value) {
-            Some([a, b])
-                if depth > 0 && !known.is_not_negative() && known.is_divergent && self.is_exact(value, true) =>
-            {
+        let gains = |addends: &[Ref; 2]| {
+            known.is_divergent || addends.iter().any(|&addend| self.graph.known(addend).is_not_negative())
+        };
+        match self.addends(value).filter(gains) {
+            Some([a, b]) if depth > 0 && !known.is_not_negative() && self.is_exact(value, true) => {
                 self.split_signed(a, depth - 1, terms);
                 self.split_signed(b, depth - 1, terms);
             }

@@ -46,7 +46,12 @@ impl Legaliser<'_> {
         let [(a, a_sign), (b, b_sign)] = [a, b].map(|value| {
             let top = self.graph.binary_with(AShr, self.graph.part(value, bits / 32 - 1), 31);
             let sign = self.graph.tuple(&vec![top; bits as usize / 32]);
-            let magnitude = self.negate_if(value, sign);
+            let magnitude = if bits == 64 && self.graph.is_sign_extended(value) {
+                let low = self.negate_if(self.graph.part(value, 0), top);
+                self.graph.widen(low, false)
+            } else {
+                self.negate_if(value, sign)
+            };
             if bits == 32 && self.graph.constant_of(top).is_none() {
                 self.graph.assume(magnitude, 0, 1 << (self.graph.known(value).signed_bits - 1));
             }
@@ -86,9 +91,14 @@ impl Legaliser<'_> {
                 Some(divisor @ 1..) => self.divide_by_constant(a, divisor),
                 _ => self.divide_dwords(a, b),
             },
-            64 if self.graph.is_zero_extended(a) && self.graph.is_zero_extended(b) => {
-                let results = self.unsigned_divide(32, self.graph.part(a, 0), self.graph.part(b, 0));
-                results.map(|result| self.graph.widen(result, false))
+            64 if self.graph.is_zero_extended(a) => {
+                let (dividend, [low, high]) = (self.graph.part(a, 0), self.graph.halves(b));
+                let [quotient, remainder] = self.unsigned_divide(32, dividend, low);
+                let (is_short, zero) = (self.graph.compare_with(IntPredicate::Eq, high, 0), self.graph.constant(0));
+                [(quotient, zero), (remainder, dividend)].map(|(if_short, otherwise)| {
+                    let result = self.graph.select(is_short, if_short, otherwise);
+                    self.graph.widen(result, false)
+                })
             }
             64 => match self.graph.wide_constant_of(b) {
                 Some(divisor @ 1..) => self.divide_pair_by_constant(a, b, divisor),

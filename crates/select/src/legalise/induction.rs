@@ -47,11 +47,19 @@ fn counter(function: &Function, phis: &[Value], phi: Value, latch: BlockId) -> O
 
 impl Legaliser<'_> {
     pub(super) fn bound_counters(&mut self, header: u32) -> Option<()> {
-        let function = self.job.function;
-        let latch = self.shape.block(self.shape.innermost(header)?.latch);
-        let (origin, Exit::Branch(Test::Condition(condition), targets)) = (latch.origin?, latch.exit) else {
-            return None;
-        };
+        /// How far above the latch the test that ends a loop is looked for.
+        const REACH: usize = 4;
+        let (function, shape) = (self.job.function, self.shape);
+        let around = shape.innermost(header)?;
+        let origin = shape.block(around.latch).origin?;
+        let passed = std::iter::successors(Some(around.latch), |&block| Some(shape.block(block).dominator));
+        let mut passed = passed.take(REACH).take_while(|&block| block >= header).map(|block| shape.block(block));
+        let (condition, stays_if_true) = passed.find_map(|block| match block.exit {
+            Exit::Branch(Test::Condition(condition), [yes, no]) if around.contains(yes) != around.contains(no) => {
+                Some((condition, around.contains(yes)))
+            }
+            _ => None,
+        })?;
         let phis = function.phis(self.shape.members(header)[0].source);
         let test = function[condition];
         if test.op != Op::ICmp || self.type_of(test.value(0)).bits() < 32 {
@@ -62,7 +70,7 @@ impl Legaliser<'_> {
         let limit = function.constant(test.value(1)).filter(|&limit| limit < 1 << 30)?;
         let predicate = IntPredicate::from_byte(test.detail);
         let first = start + offset;
-        let repeats = match if targets[0] == header { predicate } else { predicate.inverse() } {
+        let repeats = match if stays_if_true { predicate } else { predicate.inverse() } {
             IntPredicate::Ne if limit >= first && (limit - first).is_multiple_of(step) => (limit - first) / step,
             IntPredicate::Ult | IntPredicate::Slt => limit.saturating_sub(first).div_ceil(step),
             IntPredicate::Ule | IntPredicate::Sle => (limit + 1).saturating_sub(first).div_ceil(step),

@@ -4,7 +4,7 @@ use wavefold_ir::{self as ir, AtomicOp, Inst, IntPredicate, Op, ParamAttributes,
 use wavefold_isa::{self as isa, Generation};
 
 use super::Legaliser;
-use super::address::Address;
+use super::address::{Address, DEPTH};
 use super::values::Refs;
 use crate::graph::{self, Access, Atomic, Binary, Object, Ref, Space};
 
@@ -139,7 +139,8 @@ impl Legaliser<'_> {
                 (address, Ref::NONE, constant)
             }
             Space::Buffer => {
-                let (offset, constant) = self.short_address(access.space, place.offsets[0], start);
+                let offset = self.with_constant_last(place.offsets[0]);
+                let (offset, constant) = self.short_address(access.space, offset, start);
                 (place.pointer, offset, constant)
             }
         };
@@ -202,7 +203,8 @@ impl Legaliser<'_> {
     }
 
     pub(super) fn short_address(&mut self, space: Space, pointer: Ref, start: i32) -> (Ref, i32) {
-        let (mut base, mut constant) = self.peel(pointer, space != Space::Private, 1);
+        let depth = if space == Space::Buffer { DEPTH } else { 1 };
+        let (mut base, mut constant) = self.peel(pointer, space != Space::Private, depth);
         if (constant as i32) < 0 {
             (base, constant) = (pointer, 0);
         }
