@@ -157,6 +157,10 @@ impl Linker<'_> {
         let (kernel, abi) = (&self.module.functions[number], &self.abi.functions[number]);
         let usage = self.usage[number].as_ref().expect("a function with code has been allocated");
         let mut used = resources(usage, &if usage.is_recursive { *recursive } else { Resources::default() });
+        if kernel.has_dynamic_stack {
+            // The stack's pointer takes the last dword.
+            (used.has_dynamic_stack, used.scratch_bytes) = (true, used.scratch_bytes + DWORD as u32);
+        }
         used.code_bytes = object.symbols[symbol as usize].size as u32;
         object.add_descriptor(symbol, &abi.descriptor(kernel, &used, self.target)?);
         abi.metadata(self.module, kernel, &used, self.target)
@@ -192,12 +196,12 @@ impl Linker<'_> {
                 ir::Symbol::Function(number) => self.module.globals.len() + number as usize,
             };
             let (offset, symbol) = (start + stored.offset, self.symbol(symbols, index)?);
-            contents.relocations.push(Relocation {
-                offset,
-                kind: RelocationKind::Absolute64,
-                symbol,
-                addend: stored.addend,
-            });
+            let (kind, addend) = match (stored.is_relative, stored.is_wide) {
+                (false, _) => (RelocationKind::Absolute64, stored.addend),
+                (true, true) => (RelocationKind::Relative64, stored.addend.wrapping_add_unsigned(stored.offset)),
+                (true, false) => (RelocationKind::Relative32, stored.addend.wrapping_add_unsigned(stored.offset)),
+            };
+            contents.relocations.push(Relocation { offset, kind, symbol, addend });
         }
         define(object, symbol, section, start, global.size);
         Ok(())

@@ -6,6 +6,7 @@
 use std::collections::BTreeMap;
 
 use wavefold_isa::{Inst, Op, Target, encode_valid};
+use wavefold_mir::origin_of;
 
 use crate::emit::Emitter;
 use crate::listing::Listing;
@@ -142,7 +143,10 @@ pub fn resolve(listing: &Listing, emitted: &Emitter, target: &Target) -> Result<
                 high: offset(address.high),
                 ..*address
             });
-            return Ok(Code { bytes, fixups: fixups.collect() });
+            let starts = std::iter::once(&0).chain(ends).map(|&start| 4 * route.moved(start));
+            let located = starts.zip(&listing.insts).take_while(|_| listing.has_origins);
+            let origins = located.filter_map(|(start, inst)| Some((start, origin_of(inst)?))).collect();
+            return Ok(Code { bytes, fixups: fixups.collect(), origins });
         }
     }
     Err(Error::TooManyFarBranches)

@@ -61,6 +61,8 @@ pub struct Fixup {
 pub struct Code {
     pub bytes: Vec<u8>,
     pub fixups: Vec<Fixup>,
+    /// If lines are kept: the offsets of instructions, each with its origin.
+    pub origins: Vec<(u32, u32)>,
 }
 
 /// Finishes functions, and keeps its buffers between them.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use wavefold_isa::{Feature, Inst, Kind, Op, Operand, Target};
+use wavefold_isa::{Feature, Immediate, Inst, Kind, Op, Operand, Target};
 use wavefold_mir::{Exit, Function, RETURN_ADDRESS};
 
 use crate::layout::Layout;
@@ -13,6 +13,7 @@ use crate::{Fixup, Reference, wide_shift};
 #[derive(Debug, Default)]
 pub struct Listing {
     pub is_kernel: bool,
+    pub has_origins: bool,
     /// A branch has the number of a run in `imm`. The only pseudo-instruction is `p_wait`. An empty one comes before
     /// each loop, with the place of the loop's end in `control`.
     pub insts: Vec<Inst>,
@@ -22,9 +23,8 @@ pub struct Listing {
     pub branches: Vec<u32>,
     /// Their places are still those of instructions in the list.
     pub addresses: Vec<Fixup>,
-    /// For each block, its place in the list, and later its run.
+    /// For each block, its place in the list.
     places: Vec<u32>,
-    is_target: Vec<bool>,
     /// The `p_wait` before each loop that is still open, and the loop's depth.
     open_loops: Vec<(u32, u16)>,
     vector_registers: Option<u32>,
@@ -54,7 +54,7 @@ impl Listing {
     }
 
     pub fn fill(&mut self, function: &Function, layout: &Layout, target: &Target) {
-        self.is_kernel = function.is_kernel;
+        (self.is_kernel, self.has_origins) = (function.is_kernel, !function.origins.is_empty());
         self.insts.clear();
         self.insts.reserve(function.insts.len() + function.blocks.len());
         self.branches.clear();
@@ -62,8 +62,6 @@ impl Listing {
         self.vector_registers = None;
         self.places.clear();
         self.places.resize(layout.blocks.len(), 0);
-        self.is_target.clear();
-        self.is_target.resize(layout.blocks.len(), false);
         let mut written = layout.blocks.iter().zip(0..).filter(|(block, _)| block.is_written).peekable();
         while let Some((block, number)) = written.next() {
             self.places[number as usize] = self.insts.len() as u32;
@@ -102,7 +100,7 @@ impl Listing {
                 self.insts.extend(swaps.into_iter().chain([shift]).chain(swaps));
             }
             Op::p_address => self.add_address(inst.defs[0], Reference::Symbol(inst.control), inst.imm, target),
-            Op::p_call if let Some(body) = &function.calls[inst.imm as usize].body => self.insts.extend(&body.insts),
+            Op::p_call if let Some(body) = &function.calls[inst.imm as usize].body => self.add_inline(&body.insts),
             Op::p_call => {
                 let link = Operand::sgpr(RETURN_ADDRESS, 2);
                 self.add_address(link, Reference::Function(function.calls[inst.imm as usize].callee), 0, target);
@@ -111,6 +109,17 @@ impl Listing {
             _ => {
                 let place = self.push(*inst);
                 shorten(&mut self.insts[place as usize], target);
+            }
+        }
+    }
+
+    fn add_inline(&mut self, body: &[Inst]) {
+        let start = self.insts.len() as i32;
+        for &inst in body {
+            let place = self.push(inst);
+            if inst.op.info().immediate == Immediate::Label {
+                self.insts[place as usize].imm = !(start + inst.imm);
+                self.branches.push(place);
             }
         }
     }
@@ -151,22 +160,20 @@ impl Listing {
     fn add_branch(&mut self, op: Op, block: u32) {
         let place = self.push(Inst::new(op, &[], &[]).with_imm(block as i32));
         self.branches.push(place);
-        self.is_target[block as usize] = true;
     }
 
+    /// Until now a branch has had a block in `imm`, or in inline assembly the complement of a place.
     fn number_runs(&mut self) {
+        let place_of = |branch: &Inst| self.places.get(branch.imm as usize).copied().unwrap_or(!branch.imm as u32);
         self.starts.clear();
         self.starts.push(0);
-        for (place, _) in self.places.iter_mut().zip(&self.is_target).filter(|block| *block.1) {
-            if self.starts.last() != Some(place) {
-                self.starts.push(*place);
-            }
-            *place = self.starts.len() as u32 - 1;
-        }
-        self.starts.push(self.insts.len() as u32);
+        self.starts.extend(self.branches.iter().map(|&branch| place_of(&self.insts[branch as usize])));
+        self.starts.sort_unstable();
+        self.starts.dedup();
         for &branch in &self.branches {
             let branch = &mut self.insts[branch as usize];
-            branch.imm = self.places[branch.imm as usize] as i32;
+            branch.imm = self.starts.partition_point(|&start| start < place_of(branch)) as i32;
         }
+        self.starts.push(self.insts.len() as u32);
     }
 }

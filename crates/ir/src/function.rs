@@ -56,6 +56,8 @@ pub struct Function {
     pub name: String,
     pub position: Position,
     pub is_kernel: bool,
+    /// A kernel that takes stack at run time, from the top of its private segment.
+    pub has_dynamic_stack: bool,
     pub linkage: Linkage,
     pub params: Vec<Param>,
     pub result: Type,
@@ -79,6 +81,7 @@ impl Function {
             name,
             position,
             is_kernel: false,
+            has_dynamic_stack: false,
             linkage: Linkage::External,
             params: Vec::new(),
             result: Type::VOID,

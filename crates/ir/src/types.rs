@@ -8,6 +8,8 @@ pub mod space {
     pub const CONSTANT: u16 = 4;
     pub const PRIVATE: u16 = 5;
     pub const CONSTANT_32: u16 = 6;
+    /// A buffer resource above a 32-bit offset.
+    pub const BUFFER: u16 = 7;
     pub const BUFFER_RESOURCE: u16 = 8;
 }
 
@@ -77,6 +79,16 @@ impl Type {
         matches!(self.kind, Kind::Half | Kind::BFloat | Kind::Float | Kind::Double)
     }
 
+    /// The bits of 1.0, for a float type.
+    pub const fn float_one(self) -> u64 {
+        match self.kind {
+            Kind::Half => 0x3c00,
+            Kind::BFloat => 0x3f80,
+            Kind::Float => 1f32.to_bits() as u64,
+            _ => 1f64.to_bits(),
+        }
+    }
+
     /// The width of one element; 0 for void and aggregates.
     pub const fn element_bits(self) -> u32 {
         match self.kind {
@@ -87,10 +99,16 @@ impl Type {
             Kind::Double => 64,
             Kind::Pointer => match self.detail {
                 space::LOCAL | space::PRIVATE | space::CONSTANT_32 => 32,
+                space::BUFFER => 160,
                 space::BUFFER_RESOURCE => 128,
                 _ => 64,
             },
         }
+    }
+
+    /// The width of the part of a pointer that arithmetic changes.
+    pub const fn index_bits(self) -> u32 {
+        if self.detail == space::BUFFER { 32 } else { self.element_bits() }
     }
 
     pub const fn bits(self) -> u32 {

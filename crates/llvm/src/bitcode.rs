@@ -51,6 +51,8 @@ pub(crate) struct Reader<'a> {
     metadata: metadata::Tables<'a>,
     /// What each instruction record of the current function has become.
     instructions: Vec<Option<Value>>,
+    /// Bitcode has no positions. If its lines are kept, the instructions are numbered instead.
+    next_position: Option<u32>,
     operands: Vec<Value>,
     arguments: Vec<Argument>,
 }

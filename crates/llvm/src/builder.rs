@@ -9,6 +9,7 @@ mod instructions;
 mod metadata;
 mod symbols;
 mod types;
+mod variadic;
 
 use rustc_hash::FxHashMap;
 use wavefold_ir::{Block, Diagnostic, Function, Inst, Kind, Module, Op, Position, Result, Type, Value};
@@ -27,6 +28,11 @@ pub(crate) struct Builder {
     pub position: Position,
     /// While set, instructions are constant expressions and join no block.
     pub in_constant: bool,
+    pub keeps_lines: bool,
+    /// The last parameter of the function being read points to its variable arguments.
+    pub is_variadic: bool,
+    /// For a folder and a name, their index in `SourceLines::files`.
+    files: FxHashMap<[Vec<u8>; 2], u32>,
     types: types::Types,
     symbols: symbols::Symbols,
     constants: FxHashMap<(u64, u32), Value>,

@@ -14,17 +14,19 @@ use builder::Builder;
 
 /// Reads and verifies a module, from text or bitcode.
 pub fn read(input: &[u8]) -> Result<Module> {
-    read_linked(input, &[] as &[&[u8]])
+    read_linked(input, &[] as &[&[u8]], false)
 }
 
 /// Like [`read`], and takes what the module declares but does not define from `libraries`, which are bitcode.
-pub fn read_linked(input: &[u8], libraries: &[impl AsRef<[u8]>]) -> Result<Module> {
+/// If it `keeps_lines`, it fills in `Module::lines`.
+pub fn read_linked(input: &[u8], libraries: &[impl AsRef<[u8]>], keeps_lines: bool) -> Result<Module> {
     let libraries: Vec<&[u8]> = libraries.iter().map(AsRef::as_ref).collect();
     if let Some(file) = libraries.iter().chain([&input]).find(|file| file.len() > limits::INPUT_BYTES) {
         let message = format!("the input has {} bytes; the limit is {}", file.len(), limits::INPUT_BYTES);
         return Err(Diagnostic::error(Position::UNKNOWN, message));
     }
     let mut builder = Builder::default();
+    builder.keeps_lines = keeps_lines;
     if input.starts_with(bitcode::MAGIC) {
         bitcode::read(input, &mut builder)?
     } else {

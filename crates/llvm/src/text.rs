@@ -7,6 +7,7 @@ mod attributes;
 mod body;
 mod cursor;
 mod instructions;
+mod lines;
 mod locals;
 mod memory;
 mod metadata;
@@ -29,6 +30,7 @@ pub(crate) fn read(input: &[u8], builder: &mut Builder) -> Result<()> {
         deferred: metadata::Deferred::default(),
         last_symbol: None,
         depth: 0,
+        fixed_parameters: None,
         values: Vec::new(),
         arguments: Vec::new(),
     };
@@ -46,6 +48,8 @@ struct Parser<'a, 'b> {
     deferred: metadata::Deferred<'a>,
     last_symbol: Option<(&'a [u8], SymbolId)>,
     depth: u32,
+    /// How many parameters come before the `...` of the function type that was read last.
+    fixed_parameters: Option<usize>,
     /// A stack of the operand lists that are being read.
     values: Vec<Value>,
     arguments: Vec<Argument>,
@@ -212,7 +216,7 @@ impl Parser<'_, '_> {
         let mut header =
             Function { is_kernel: prefix.is_kernel, linkage: prefix.linkage, result, ..Function::new(name, position) };
         self.locals.clear();
-        self.parameters(&mut header, has_body)?;
+        self.parameters(&mut header)?;
         self.function_attributes(Some(&mut header), has_body)?;
         if !has_body {
             return self.builder.define_function(symbol, header);
@@ -221,15 +225,14 @@ impl Parser<'_, '_> {
         self.builder.end_function(symbol)
     }
 
-    fn parameters(&mut self, header: &mut Function, has_body: bool) -> Result<()> {
+    fn parameters(&mut self, header: &mut Function) -> Result<()> {
         self.cursor.expect(b'(')?;
+        self.builder.is_variadic = false;
         self.separated(b')', |parser, index| {
             if parser.cursor.eat_word(b"...") {
-                return if has_body {
-                    Err(parser.builder.unsupported("a function with variable arguments"))
-                } else {
-                    Ok(())
-                };
+                parser.builder.is_variadic = true;
+                Builder::add_variadic_parameter(header);
+                return Ok(());
             }
             let ty = parser.sized_type()?;
             let found = parser.parameter_attributes()?;

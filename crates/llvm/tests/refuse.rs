@@ -57,10 +57,9 @@ fn wrong_types() {
 fn unsupported_constructs_are_named() {
     body_refused("^indirectbr ptr %p, []", "the instruction `indirectbr`");
     body_refused("%a = load ^fp128, ptr %p", "the type `fp128`");
-    body_refused("%a = load ptr addrspace(7), ptr %p", "address space 7");
-    body_refused("%a = alloca i8, i32 %x", "whose size is not a constant");
+    body_refused("%a = load ptr addrspace(9), ptr %p", "address space 9");
     body_refused("fence syncscope(^\"galaxy\") acquire", "the scope `galaxy`");
-    body_refused("%a = call i64 @llvm.read_register.i64(metadata !0)", "`llvm.read_register.i64`");
+    body_refused("%a = call i64 @llvm.read_register.i64(metadata i32 0)", "`llvm.read_register.i64`");
     refused("define ^amdgpu_ps void @f() { ret void }", "the calling convention `amdgpu_ps`");
     refused("^target triple = \"nvptx64-nvidia-cuda\"", "`nvptx64-nvidia-cuda`");
 }

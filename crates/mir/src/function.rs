@@ -85,7 +85,7 @@ pub struct Call {
 
 #[derive(Clone, Debug)]
 pub struct InlineBody {
-    /// On physical registers.
+    /// On physical registers. A branch has in `imm` the index of its target, which may be the end.
     pub insts: Vec<Inst>,
     /// The numbered registers that it uses.
     pub clobbers: Vec<Operand>,
@@ -122,6 +122,8 @@ pub struct Function {
     pub results: Vec<Pinned>,
     /// For each virtual register, the bits that are known to be zero. Its length is the number of registers.
     pub known_zero: Vec<u32>,
+    /// If lines are kept: for the leading virtual registers, where in the input their instructions come from.
+    pub origins: Vec<Option<u32>>,
     /// The bytes of scratch that each lane's stack objects take. Spills go above them.
     pub frame_bytes: u32,
 }
@@ -202,6 +204,7 @@ impl Function {
         self.params.clear();
         self.results.clear();
         self.known_zero.clear();
+        self.origins.clear();
         self.frame_bytes = 0;
     }
 }

@@ -27,11 +27,13 @@
 //! | `p_wait` | waits until the kinds of memory operation in `imm` (see `wait`) have completed |
 
 mod function;
+mod origins;
 mod parse;
 mod print;
 mod verify;
 
 pub use function::*;
+pub use origins::origin_of;
 pub use parse::ParseError;
 pub use print::Text;
 pub use verify::*;

@@ -71,8 +71,7 @@ impl Expansion<'_, '_> {
 
     fn by_address(&mut self, shared: impl FnOnce(&mut Self) -> Value) -> Value {
         let [if_private, if_shared, after] = [(); 3].map(|()| self.writer.function.add_block());
-        let is_private =
-            self.writer.intrinsic(self.module, "llvm.amdgcn.is.private".into(), Type::I1, &[self.inst.value(0)]);
+        let is_private = self.writer.intrinsic(self.module, "llvm.amdgcn.is.private", Type::I1, &[self.inst.value(0)]);
         self.writer.emit(edit::branch(is_private, if_private, if_shared));
         self.writer.open(if_private);
         let pointer = self.writer.cast(Op::AddrSpaceCast, self.inst.value(0), Type::pointer(space::PRIVATE));
@@ -231,7 +230,7 @@ pub(crate) fn updated(writer: &mut Writer, module: &mut Module, op: AtomicOp, ol
             let name = ["maxnum", "minnum", "maximum", "minimum"][op as usize - FMax as usize];
             let (lanes, prefix) = (ty.lanes(), if ty.kind == Kind::BFloat { "bf" } else { "f" });
             let lanes = if ty.is_vector() { format!("v{lanes}") } else { String::new() };
-            writer.intrinsic(module, format!("llvm.{name}.{lanes}{prefix}{}", ty.element_bits()), ty, &[old, data])
+            writer.intrinsic(module, &format!("llvm.{name}.{lanes}{prefix}{}", ty.element_bits()), ty, &[old, data])
         }
     }
 }

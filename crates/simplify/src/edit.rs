@@ -213,6 +213,43 @@ impl<'a> Writer<'a> {
         self.emit(Inst::new(Op::Select, self.function[if_true].ty, [condition.0, if_true.0, if_false.0]))
     }
 
+    /// Calls an intrinsic, which is declared if need be.
+    pub fn intrinsic(&mut self, module: &mut Module, name: &str, ty: Type, arguments: &[Value]) -> Value {
+        let params: Vec<Type> = arguments.iter().map(|&argument| self.function[argument].ty).collect();
+        let callee = declare(module, name, ty, &params);
+        let args = self.function.add_list(callee, arguments.iter().map(|argument| argument.0));
+        self.emit(Inst::new(Op::Call, ty, args))
+    }
+
+    /// Makes `value`, which has been left out of its block, stand for `result`.
+    pub fn replace(&mut self, value: Value, result: Value) {
+        if self.function[value].ty == Type::VOID {
+            return self.function.erase(value);
+        }
+        // Not a copy, because `clean` may never run.
+        self.function[value] = Inst::new(Op::Freeze, self.function[value].ty, [result.0, 0, 0]);
+        self.place(value);
+    }
+
+    /// A loop that runs at least once. From the values of its variables, `body` gives their next values and whether to
+    /// go round again. The loop gives their last values.
+    pub fn repeat<const N: usize>(
+        &mut self,
+        first: [Value; N],
+        body: impl FnOnce(&mut Self, [Value; N]) -> ([Value; N], Value),
+    ) -> [Value; N] {
+        let (before, header) = (self.continue_in_new_block(), self.continue_in_new_block());
+        let phis = first.map(|value| self.emit(Inst::new(Op::Phi, self.function[value].ty, [0; 3])));
+        let (next, goes_on) = body(self, phis);
+        for ((phi, first), next) in phis.into_iter().zip(first).zip(next) {
+            self.function[phi].args = self.function.add_list(0, [before, first.0, self.block, next.0]);
+        }
+        let after = self.function.add_block();
+        self.emit(branch(goes_on, header, after));
+        self.open(after);
+        next
+    }
+
     /// The integer of type `ty` that lies `shift` bits up in a word.
     pub fn field(&mut self, word: Value, shift: Value, ty: Type) -> Value {
         let lowered = self.binary(Op::LShr, word, shift);
@@ -261,19 +298,6 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// Makes `value` stand for `result`. It is no copy, so nothing needs to clean up after this.
-    pub fn replace(&mut self, value: Value, result: Value) {
-        self.function[value] = Inst::new(Op::Freeze, self.function[value].ty, [result.0, 0, 0]);
-        self.place(value);
-    }
-
-    pub fn intrinsic(&mut self, module: &mut Module, name: String, ty: Type, arguments: &[Value]) -> Value {
-        let params: Vec<Type> = arguments.iter().map(|&argument| self.function[argument].ty).collect();
-        let callee = declare(module, name, ty, &params);
-        let args = self.function.add_list(callee, arguments.iter().map(|argument| argument.0));
-        self.emit(Inst::new(Op::Call, ty, args))
-    }
-
     /// Emits nothing if the value has the type already.
     pub fn cast(&mut self, op: Op, value: Value, ty: Type) -> Value {
         if self.function[value].ty == ty { value } else { self.emit(Inst::new(op, ty, [value.0, 0, 0])) }
@@ -318,12 +342,12 @@ pub(crate) fn expand_where(
 }
 
 /// The number of an intrinsic's declaration, which is added if it is not there.
-pub(crate) fn declare(module: &mut Module, name: String, result: Type, params: &[Type]) -> u32 {
+pub(crate) fn declare(module: &mut Module, name: &str, result: Type, params: &[Type]) -> u32 {
     let types_fit = |known: &Function| known.result == result && known.params.iter().map(|param| &param.ty).eq(params);
     let found = module.functions.iter().rposition(|known| known.name == name && types_fit(known));
     found.unwrap_or_else(|| {
         let params = params.iter().map(|&ty| Param::new(ty)).collect();
-        module.functions.push(Function { params, result, ..Function::new(name, Position::UNKNOWN) });
+        module.functions.push(Function { params, result, ..Function::new(name.into(), Position::UNKNOWN) });
         module.functions.len() - 1
     }) as u32
 }

@@ -26,7 +26,7 @@ impl Effect {
         let Some(name) = name.strip_prefix("amdgcn.") else {
             return match name {
                 _ if takes_pointer || callee.result == Type::VOID => Self::Anything,
-                _ if starts_with_any(name, &["read", "get.", "stacksave", "experimental."]) => Self::Pinned,
+                _ if starts_with_any(name, &["read", "get.", "arithmetic.fence", "experimental."]) => Self::Pinned,
                 _ => Self::None,
             };
         };

@@ -41,7 +41,7 @@ pub(crate) fn run(module: &mut Module) {
             taken.iter().zip(&signatures).filter(|(_, (result, params))| *result == call.ty && types().eq(params));
         fitting.map(|(&number, _)| number).collect()
     };
-    let trap = declare(module, "llvm.trap".into(), Type::VOID, &[]);
+    let trap = declare(module, "llvm.trap", Type::VOID, &[]);
     for function in &mut module.functions {
         let has_targets =
             |function: &Function, inst: &Inst| inst.op == Op::CallIndirect && !targets(function, inst).is_empty();

@@ -5,7 +5,7 @@
 //! - small, `alwaysinline` and once-called functions are inlined, and those that no kernel reaches have no body;
 //! - variables are SSA values wherever their addresses allow it;
 //! - an access is flat only if its address space cannot be told;
-//! - there is no `MemCopy`, `MemMove` or `MemSet`;
+//! - there is no `MemCopy`, `MemMove` or `MemSet`, and no intrinsic that needs a loop, a branch or a stack pointer;
 //! - there is no atomic operation that the target lacks, and no call through a pointer to a known function;
 //! - every cycle has one entry;
 //! - a global load that no write can precede is `UNCLOBBERED`.
@@ -21,6 +21,7 @@ mod clean;
 mod duplicate;
 mod edit;
 mod effects;
+mod expand;
 mod flow;
 mod forward;
 mod indirect;
@@ -81,6 +82,7 @@ struct Context<'a> {
 impl Simplifier {
     pub fn run(&mut self, module: &mut Module, is_native: IsNative) -> Result<()> {
         indirect::run(module);
+        expand::run(module);
         let (mut with_atomics, mut has_frames) = (Vec::new(), false);
         self.effects.clear();
         self.effects.extend(module.functions.iter().map(Effect::of_calling));

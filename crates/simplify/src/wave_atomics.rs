@@ -42,13 +42,13 @@ fn elect(writer: &mut Writer, module: &mut Module, value: Value) {
     let inst = writer.function[value];
     let (op, data, ty) = (AtomicOp::from_byte(inst.detail), inst.value(1), inst.ty);
     let (all, zero) = (writer.function.add_constant(Type::I1, 1), writer.number(0));
-    let lanes = writer.intrinsic(module, "llvm.amdgcn.ballot.i64".into(), Type::I64, &[all]);
+    let lanes = writer.intrinsic(module, "llvm.amdgcn.ballot.i64", Type::I64, &[all]);
     let upper = writer.with_constant(Op::LShr, lanes, 32);
     let rank = [("lo", lanes), ("hi", upper)].into_iter().fold(zero, |below, (half, bits)| {
         let bits = writer.cast(Op::Trunc, bits, Type::I32);
-        writer.intrinsic(module, format!("llvm.amdgcn.mbcnt.{half}"), Type::I32, &[bits, below])
+        writer.intrinsic(module, &format!("llvm.amdgcn.mbcnt.{half}"), Type::I32, &[bits, below])
     });
-    let count = writer.intrinsic(module, "llvm.ctpop.i64".into(), Type::I64, &[lanes]);
+    let count = writer.intrinsic(module, "llvm.ctpop.i64", Type::I64, &[lanes]);
     let is_first = writer.compare(IntPredicate::Eq, rank, zero);
     let total = repeated(writer, op, data, count);
 
@@ -62,7 +62,7 @@ fn elect(writer: &mut Writer, module: &mut Module, value: Value) {
     let unknown = writer.function.add_undef(ty);
     let sources = writer.function.add_list(0, [before, unknown.0, elected, old.0]);
     let old = writer.emit(Inst::new(Op::Phi, ty, sources));
-    let old = writer.intrinsic(module, format!("llvm.amdgcn.readfirstlane.i{}", ty.bits()), ty, &[old]);
+    let old = writer.intrinsic(module, &format!("llvm.amdgcn.readfirstlane.i{}", ty.bits()), ty, &[old]);
 
     let earlier = repeated(writer, op, data, rank);
     let mut seen = updated(writer, module, op, old, earlier);

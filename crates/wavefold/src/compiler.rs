@@ -112,7 +112,7 @@ impl Compiler {
         let &Options { fuse_multiply_add, threads, ref debugging, .. } = options;
         let locate = |diagnostic| Error::at(input, diagnostic);
 
-        let read = || wavefold_llvm::read_linked(input, &options.libraries);
+        let read = || wavefold_llvm::read_linked(input, &options.libraries, false);
         let mut module = trace.time(Stage::Read, debugging, read).map_err(locate)?;
         let target = &choose_target(&module, options.chip.as_deref(), &options.features).map_err(locate)?;
         let stages = wavefold_codegen::Options { target, fuse_multiply_add, threads, debugging };

@@ -7,6 +7,13 @@ pub(super) fn check(module: &Module, function: &Function, value: Value) -> Resul
     if is_well_typed(module, function, &function[value]) { Ok(()) } else { Err(mismatch(module, function, value)) }
 }
 
+impl Module {
+    /// Whether an instruction's types suit its operation.
+    pub fn is_well_typed(&self, function: &Function, inst: &Inst) -> bool {
+        is_well_typed(self, function, inst)
+    }
+}
+
 #[cold]
 fn mismatch(module: &Module, function: &Function, value: Value) -> Diagnostic {
     let inst = &function[value];
@@ -33,7 +40,7 @@ fn mismatch(module: &Module, function: &Function, value: Value) -> Diagnostic {
     super::error(function, value, message)
 }
 
-#[inline]
+#[inline(always)]
 fn is_well_typed(module: &Module, function: &Function, inst: &Inst) -> bool {
     use Op::*;
     let ty = inst.ty;

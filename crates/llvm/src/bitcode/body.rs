@@ -1,12 +1,13 @@
 //! A function's block: its operands, branches, phis and calls.
 
-use wavefold_ir::{BlockId, Function, Inst, Op, ParamAttributes, Result, Type, Value};
+use wavefold_ir::{BlockId, Function, Inst, Op, ParamAttributes, Position, Result, Type, Value};
 
 use super::instructions::fast_math;
 use super::module::{block, is_kernel};
 use super::record::signed;
 use super::stream::{Block, Item};
-use super::{Reader, malformed};
+use super::types::TypeEntry;
+use super::{Reader, entry, malformed};
 use crate::builder::{Argument, Builder, Callee};
 
 const BLOCK_COUNT: u64 = 1;
@@ -30,9 +31,11 @@ const BYTES_PER_INSTRUCTION: usize = 5;
 impl<'a> Reader<'a> {
     pub(super) fn read_body(&mut self, header: Function, body: Block<'a>, builder: &mut Builder) -> Result<()> {
         let (values, nodes, first_param) = (self.values.mark(), self.metadata.mark(), self.values.count());
-        (0..header.params.len() as u32).for_each(|number| self.values.push(Value(number)));
+        let named_params = header.params.len() - usize::from(builder.is_variadic);
+        (0..named_params as u32).for_each(|number| self.values.push(Value(number)));
         builder.begin_function(header, body.len() / BYTES_PER_INSTRUCTION)?;
         self.instructions.clear();
+        builder.position = self.next_position.map_or(Position::UNKNOWN, Position);
         let mut items = body.items();
         while let Some(item) = self.stream.next(&mut items)? {
             match item {
@@ -70,6 +73,9 @@ impl<'a> Reader<'a> {
     #[inline]
     fn statement(&mut self, builder: &mut Builder) -> Result<()> {
         let mut value = match self.stream.record.code() {
+            code @ (DEBUG_LOCATION | DEBUG_LOCATION_AGAIN) if self.next_position.is_some() => {
+                return self.locate_instruction(code == DEBUG_LOCATION_AGAIN, builder);
+            }
             BLOCK_COUNT
             | DEBUG_LOCATION
             | DEBUG_LOCATION_AGAIN
@@ -79,7 +85,8 @@ impl<'a> Reader<'a> {
             }
             CALL => self.call(builder)?,
             PHI => Some(self.phi(builder)?),
-            code @ (RETURN | BRANCH | SWITCH | UNREACHABLE) => {
+            SWITCH => Some(self.switch(builder)?),
+            code @ (RETURN | BRANCH | UNREACHABLE) => {
                 let (op, args) = self.terminator(code, builder)?;
                 Some(builder.emit(Inst::new(op, Type::VOID, args))?)
             }
@@ -95,6 +102,10 @@ impl<'a> Reader<'a> {
             self.values.push(*result);
         }
         self.instructions.push(value);
+        if let Some(next) = &mut self.next_position {
+            *next += 1;
+            builder.position = Position(*next);
+        }
         Ok(())
     }
 
@@ -154,18 +165,21 @@ impl<'a> Reader<'a> {
                 let (if_true, if_false) = (self.block()?, self.block()?);
                 (Op::Branch, [self.operand_of(Type::I1, builder)?.0, if_true, if_false])
             }
-            (SWITCH, _) => {
-                let ty = self.next_type()?;
-                let (condition, default) = (self.operand_of(ty, builder)?, self.block()?);
-                self.operands.push(Value(default));
-                while let Some(number) = self.stream.record.optional() {
-                    let case = [self.value(number, builder)?, Value(self.block()?)];
-                    self.operands.extend(case);
-                }
-                (Op::Switch, builder.function.add_list(condition.0, self.operands.drain(..).map(|word| word.0)))
-            }
             _ => (Op::Unreachable, [0; 3]),
         })
+    }
+
+    fn switch(&mut self, builder: &mut Builder) -> Result<Value> {
+        let ty = self.next_type()?;
+        let (condition, default) = (self.operand_of(ty, builder)?, self.block()?);
+        self.operands.push(Value(default));
+        while let Some(number) = self.stream.record.optional() {
+            let case = [self.value(number, builder)?, Value(self.block()?)];
+            self.operands.extend(case);
+        }
+        let switch = builder.switch(condition, &mut self.operands);
+        self.operands.clear();
+        switch
     }
 
     fn phi(&mut self, builder: &mut Builder) -> Result<Value> {
@@ -195,14 +209,14 @@ impl<'a> Reader<'a> {
         };
         self.arguments.clear();
         while !self.stream.record.rest().is_empty() {
-            let value =
-                match (self.signature(signature)?.params.get(self.arguments.len()).map(|&ty| self.ty(ty)), &callee) {
-                    (Some(Err(_)), &Callee::Symbol(symbol)) if builder.name(symbol).starts_with("llvm.") => {
-                        return Err(builder.unsupported(format_args!("`{}`", builder.name(symbol))));
-                    }
-                    (Some(ty), _) => self.operand_of(ty?, builder)?,
-                    (None, _) => self.operand(builder)?,
-                };
+            let value = match self.signature(signature)?.params.get(self.arguments.len()) {
+                Some(&ty) if matches!(entry(&self.types, ty)?, TypeEntry::Metadata) => {
+                    let number = self.relative()?;
+                    builder.word_argument(self.metadata.word(number)).0.value
+                }
+                Some(&ty) => self.operand_of(self.ty(ty)?, builder)?,
+                None => self.operand(builder)?,
+            };
             self.arguments.push(Argument { value, align: None, by_value: None });
         }
         for group in self.attributes.list(attributes)? {
@@ -216,7 +230,11 @@ impl<'a> Reader<'a> {
                 argument.by_value = by_value;
             }
         }
-        let result = self.ty(self.signature(signature)?.result)?;
+        let signature = self.signature(signature)?;
+        let (result, fixed) = (self.ty(signature.result)?, signature.params.len());
+        if signature.has_variable_arguments {
+            builder.pack_variable_arguments(&mut self.arguments, fixed)?;
+        }
         builder.call(callee, result, flags, &mut self.arguments).map(Some)
     }
 }

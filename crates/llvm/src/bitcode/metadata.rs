@@ -1,9 +1,10 @@
-//! Metadata. Every node has a number, so all are counted, but only strings, constants and plain lists are kept.
+//! Metadata. Every node has a number, so all are counted, but only strings, constants, plain lists
+//! and the files of scopes are kept.
 
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
-use wavefold_ir::Result;
+use wavefold_ir::{Position, Result, SourcePlace};
 
 use super::record::too_short;
 use super::stream::{Bits, Block};
@@ -17,6 +18,10 @@ const DISTINCT_NODE: u64 = 5;
 const KIND: u64 = 6;
 const NAMED_NODE: u64 = 10;
 const ATTACHMENT: u64 = 11;
+const FILE: u64 = 16;
+const SUBPROGRAM: u64 = 21;
+const LEXICAL_BLOCK: u64 = 22;
+const LEXICAL_BLOCK_FILE: u64 = 23;
 const STRINGS: u64 = 35;
 const DECLARATION_ATTACHMENT: u64 = 36;
 const INDEX_OFFSET: u64 = 38;
@@ -29,6 +34,14 @@ enum Node<'a> {
     Value(u64),
     /// A run of `Tables::members`.
     List(Range<usize>),
+    /// These two name nodes as `Tables::members` does.
+    File {
+        folder: u64,
+        name: u64,
+    },
+    Scope {
+        file: u64,
+    },
     Other,
 }
 
@@ -53,6 +66,20 @@ impl Tables<'_> {
         self.members.truncate(members);
     }
 
+    fn member(&self, member: u64) -> Option<&Node<'_>> {
+        self.nodes.get(member.wrapping_sub(1) as usize)
+    }
+
+    fn text(&self, member: u64) -> &[u8] {
+        if let Some(Node::Text(text)) = self.member(member) { text } else { &[] }
+    }
+
+    /// The string that a node is or starts with.
+    pub fn word(&self, number: u64) -> String {
+        let member = self.members(number).and_then(<[u64]>::first).map_or(number + 1, |&first| first);
+        String::from_utf8_lossy(self.text(member)).into_owned()
+    }
+
     fn members(&self, number: u64) -> Option<&[u64]> {
         match self.nodes.get(number as usize)? {
             Node::List(members) => Some(&self.members[members.clone()]),
@@ -71,6 +98,10 @@ impl<'a> Reader<'a> {
                 (NODE | DISTINCT_NODE, members) => {
                     tables.nodes.push(Node::List(tables.members.len()..tables.members.len() + members.len()));
                     tables.members.extend_from_slice(members);
+                }
+                (FILE, &[_, name, folder, ..]) => tables.nodes.push(Node::File { folder, name }),
+                (SUBPROGRAM, &[_, _, _, _, file, ..]) | (LEXICAL_BLOCK | LEXICAL_BLOCK_FILE, &[_, _, file, ..]) => {
+                    tables.nodes.push(Node::Scope { file })
                 }
                 (NAME, _) => name = record.bytes(),
                 (NAMED_NODE, members) if Builder::wants_named_metadata(&name) => {
@@ -97,7 +128,7 @@ impl<'a> Reader<'a> {
     /// The items of a node as text, if all are strings and numbers.
     fn flat_node(&mut self, number: u64, builder: &mut Builder) -> Result<Option<Vec<String>>> {
         let Some(members) = self.metadata.members(number).map(<[u64]>::to_vec) else { return Ok(None) };
-        let item = |member: u64| match self.metadata.nodes.get(member.wrapping_sub(1) as usize) {
+        let item = |member: u64| match self.metadata.member(member) {
             Some(Node::Text(text)) => Ok(Some(String::from_utf8_lossy(text).into_owned())),
             Some(&Node::Value(value)) if self.is_simple_constant(value) => {
                 self.value(value, builder).map(|value| Builder::metadata_text(&builder.function[value]))
@@ -114,6 +145,25 @@ impl<'a> Reader<'a> {
                 builder.named_metadata(&name, &items.unwrap_or_default())?;
             }
         }
+        Ok(())
+    }
+
+    /// Takes the record that says where the last instruction comes from, or that it is the same place as before.
+    pub(super) fn locate_instruction(&mut self, is_repeated: bool, builder: &mut Builder) -> Result<()> {
+        let place = match self.stream.record.rest() {
+            _ if is_repeated => builder.module.lines.places.last().map(|last| last.1),
+            &[line, column, scope, ..] => {
+                let tables = &self.metadata;
+                let file = if let Some(&Node::Scope { file }) = tables.member(scope) { file } else { scope };
+                let (folder, name) =
+                    if let Some(&Node::File { folder, name }) = tables.member(file) { (folder, name) } else { (0, 0) };
+                let file = builder.source_file(tables.text(folder), tables.text(name));
+                Some(SourcePlace { file, line: line as u32, column: column as u32 })
+            }
+            _ => return Err(too_short()),
+        };
+        let position = Position(builder.position.0.saturating_sub(1));
+        builder.module.lines.places.extend(place.map(|place| (position, place)));
         Ok(())
     }
 

@@ -95,6 +95,7 @@ impl<'a> Reader<'a> {
             values: Default::default(),
             metadata: Default::default(),
             instructions: Vec::new(),
+            next_position: (builder.keeps_lines && !is_library).then_some(0),
             operands: Vec::new(),
             arguments: Vec::new(),
         };
@@ -219,15 +220,22 @@ impl<'a> Reader<'a> {
         defined.map_err(|error: Diagnostic| error.note(format!("in `{}`", builder.name(symbol))))
     }
 
-    fn header(&self, global: &GlobalEntry, convention: u64, attributes: u64, builder: &Builder) -> Result<Function> {
+    fn header(
+        &self,
+        global: &GlobalEntry,
+        convention: u64,
+        attributes: u64,
+        builder: &mut Builder,
+    ) -> Result<Function> {
         let signature = self.signature(global.ty)?;
-        if signature.has_variable_arguments && global.is_definition {
-            return Err(builder.unsupported("a function with variable arguments"));
-        }
         let params =
             signature.params.iter().map(|&ty| builder.sized(self.ty(ty)?).map(Param::new)).collect::<Result<_>>()?;
         let (result, is_kernel) = (self.ty(signature.result)?, is_kernel(convention, builder)?);
         let mut header = Function { params, result, is_kernel, ..Function::default() };
+        builder.is_variadic = signature.has_variable_arguments;
+        if builder.is_variadic {
+            Builder::add_variadic_parameter(&mut header);
+        }
         let mut named = Vec::new();
         for group in self.attributes.list(attributes)? {
             if group.part == WHOLE_FUNCTION {

@@ -22,13 +22,15 @@ const NAMED_STRUCT: u64 = 20;
 const FUNCTION: u64 = 21;
 const BFLOAT: u64 = 23;
 const POINTER: u64 = 25;
-const UNSUPPORTED: [(u64, &str); 7] =
-    [(5, "label"), (6, "opaque"), (13, "x86_fp80"), (14, "fp128"), (16, "metadata"), (22, "token"), (26, "target")];
+const METADATA: u64 = 16;
+const UNSUPPORTED: [(u64, &str); 6] =
+    [(5, "label"), (6, "opaque"), (13, "x86_fp80"), (14, "fp128"), (22, "token"), (26, "target")];
 
 pub(super) enum TypeEntry {
     /// An error counts only once the type is used.
     Value(Result<Type>),
     Function(Signature),
+    Metadata,
 }
 
 /// Its types are numbers in the table.
@@ -44,6 +46,7 @@ impl<'a> Reader<'a> {
         while let Some(code) = self.stream.next_record(&mut items)? {
             let ty = match (code, self.stream.record.rest()) {
                 (ENTRY_COUNT | STRUCT_NAME, _) => continue,
+                (METADATA, _) => TypeEntry::Metadata,
                 (FUNCTION, &[variable, result, ref params @ ..]) => TypeEntry::Function(Signature {
                     has_variable_arguments: variable != 0,
                     result,
@@ -87,6 +90,7 @@ impl<'a> Reader<'a> {
         match entry(&self.types, number)? {
             TypeEntry::Value(ty) => ty.clone(),
             TypeEntry::Function(_) => Err(malformed("a value has a function's type")),
+            TypeEntry::Metadata => Err(malformed("a value has the type `metadata`")),
         }
     }
 
@@ -100,7 +104,7 @@ impl<'a> Reader<'a> {
     pub(super) fn signature(&self, number: u64) -> Result<&Signature> {
         match entry(&self.types, number)? {
             TypeEntry::Function(signature) => Ok(signature),
-            TypeEntry::Value(_) => Err(malformed("a function has a value's type")),
+            _ => Err(malformed("a function has a value's type")),
         }
     }
 }

@@ -14,6 +14,7 @@ pub(super) enum Role {
     Identity,
     /// `MemCopy`, `MemMove` or `MemSet`.
     Memory(Op),
+    StartList,
 }
 
 impl Role {
@@ -28,6 +29,11 @@ impl Role {
             ("pseudoprobe", Role::Hint),
             ("fake.use", Role::Hint),
             ("var.annotation", Role::Hint),
+            ("invariant.end", Role::Hint),
+            ("va_end", Role::Hint),
+            ("va_start", Role::StartList),
+            ("va_copy", Role::StartList),
+            ("ssa.copy", Role::Identity),
             ("expect", Role::Identity),
             ("annotation", Role::Identity),
             ("ptr.annotation", Role::Identity),
@@ -74,6 +80,7 @@ impl Builder {
         let (op, target) = match callee {
             Callee::Symbol(symbol) => match (self.symbols.role(symbol), arguments.first()) {
                 (Role::Memory(op), _) => return self.memory_intrinsic(op, ty, arguments),
+                (Role::StartList, _) => return self.start_list(arguments),
                 (Role::Identity, Some(first)) => return self.emit(Inst::new(Op::Bitcast, ty, [first.value.0, 0, 0])),
                 _ => (Op::Call, symbol.0),
             },
@@ -93,14 +100,25 @@ impl Builder {
 
     /// The caller makes the copy that `byval` asks for, so the callee sees a plain pointer.
     fn copy_argument(&mut self, argument: &Argument, pointee: Type) -> Result<Value> {
-        let copy = self.alloca(pointee, None, argument.align, self.type_of(argument.value))?;
-        let size = self.constant(Type::I32, self.size_of(pointee).into());
-        let align = log2_align(Some(argument.align.unwrap_or(self.align_of(pointee))));
+        let align = argument.align.unwrap_or(self.align_of(pointee));
+        let copy = self.fixed_alloca(self.size_of(pointee).into(), align)?;
+        self.copy_bytes(copy, argument.value, pointee, align)?;
+        self.frame_pointer_as(copy, self.type_of(argument.value))
+    }
+
+    pub(super) fn copy_bytes(&mut self, target: Value, source: Value, ty: Type, align: u32) -> Result<Value> {
+        let (size, align) = (self.constant(Type::I32, self.size_of(ty).into()), log2_align(Some(align)));
         self.emit(Inst {
             detail: align | align << 4,
-            ..Inst::new(Op::MemCopy, Type::VOID, [copy.0, argument.value.0, size.0])
-        })?;
-        Ok(copy)
+            ..Inst::new(Op::MemCopy, Type::VOID, [target.0, source.0, size.0])
+        })
+    }
+
+    /// An argument of the type `metadata`, and its index in `Module::words`.
+    pub fn word_argument(&mut self, word: String) -> (Argument, usize) {
+        let index = self.module.words.len();
+        self.module.words.push(word);
+        (Argument { value: self.constant(Type::I32, index as u64), align: None, by_value: None }, index)
     }
 
     fn memory_intrinsic(&mut self, op: Op, ty: Type, arguments: &[Argument]) -> Result<Value> {

@@ -1,8 +1,10 @@
 //! The instructions whose form in the IR differs from LLVM's.
 
-use wavefold_ir::{Access, Flags, Inst, Kind, Op, Ordering, Result, Scope, Type, Value, space};
+use wavefold_ir::{
+    Access, DYNAMIC_ALLOCA, Flags, Inst, IntPredicate, Kind, Op, Ordering, Result, Scope, Type, Value, space,
+};
 
-use super::{Builder, Shape};
+use super::{Argument, Builder, Callee, Shape};
 
 pub(crate) const FAST_MATH: Flags = Flags::NO_NANS
     .union(Flags::NO_INFINITIES)
@@ -142,20 +144,68 @@ impl Builder {
         self.emit(Inst::new(Op::InsertValue, self.type_of(whole), [whole.0, part.0, leaf]))
     }
 
-    /// The frame is private memory, so an `alloca` in the flat space becomes a private one and a cast.
+    /// Only one of a constant size in the entry block is sure to run once.
     pub fn alloca(&mut self, ty: Type, count: Option<Value>, align: Option<u32>, result: Type) -> Result<Value> {
-        let Some(count) = count.map_or(Some(1), |count| self.function.constant(count)) else {
-            return Err(self.unsupported("an `alloca` whose size is not a constant"));
+        let (size, align) = (u64::from(self.size_of(ty)), align.unwrap_or(self.align_of(ty)));
+        let slot = match (count.map_or(Some(1), |count| self.function.constant(count)), count) {
+            (None, Some(count)) => {
+                let count = match self.type_of(count).bits() {
+                    32 => count,
+                    bits => {
+                        self.emit(Inst::new(if bits < 32 { Op::ZExt } else { Op::Trunc }, Type::I32, [count.0, 0, 0]))?
+                    }
+                };
+                let size = self.constant(Type::I32, size);
+                let bytes = self.emit(Inst::new(Op::Mul, Type::I32, [count.0, size.0, 0]))?;
+                self.dynamic_alloca(bytes, align)?
+            }
+            (count, _) => match count.unwrap_or(1).saturating_mul(size) {
+                bytes if self.function.blocks.is_empty() || bytes > u32::MAX.into() => {
+                    self.fixed_alloca(bytes, align)?
+                }
+                bytes => {
+                    let bytes = self.constant(Type::I32, bytes);
+                    self.dynamic_alloca(bytes, align)?
+                }
+            },
         };
-        let size = u32::try_from(count.saturating_mul(self.size_of(ty).into()));
-        let size = size.map_err(|_| self.error("an `alloca` must be smaller than 4 GiB"))?;
-        let detail = align.unwrap_or(self.align_of(ty)).trailing_zeros() as u8;
-        let slot = self.emit(Inst { detail, ..Inst::new(Op::Alloca, Type::pointer(space::PRIVATE), [size, 0, 0]) })?;
-        match result.detail {
+        self.frame_pointer_as(slot, result)
+    }
+
+    pub(super) fn fixed_alloca(&mut self, bytes: u64, align: u32) -> Result<Value> {
+        let size = u32::try_from(bytes).map_err(|_| self.error("an `alloca` must be smaller than 4 GiB"))?;
+        let detail = align.trailing_zeros() as u8;
+        self.emit(Inst { detail, ..Inst::new(Op::Alloca, Type::pointer(space::PRIVATE), [size, 0, 0]) })
+    }
+
+    fn dynamic_alloca(&mut self, bytes: Value, align: u32) -> Result<Value> {
+        let (callee, align) = (self.symbol(DYNAMIC_ALLOCA.as_bytes())?, self.constant(Type::I32, align.into()));
+        let mut arguments = [bytes, align].map(|value| Argument { value, align: None, by_value: None });
+        self.call(Callee::Symbol(callee), Type::pointer(space::PRIVATE), Flags::empty(), &mut arguments)
+    }
+
+    /// The frame is private memory, so an `alloca` in the flat space becomes a private one and a cast.
+    pub(super) fn frame_pointer_as(&mut self, slot: Value, ty: Type) -> Result<Value> {
+        match ty.detail {
             space::PRIVATE => Ok(slot),
-            space::FLAT => self.emit(Inst::new(Op::AddrSpaceCast, result, [slot.0, 0, 0])),
+            space::FLAT => self.emit(Inst::new(Op::AddrSpaceCast, ty, [slot.0, 0, 0])),
             other => Err(self.unsupported(format_args!("an `alloca` in address space {other}"))),
         }
+    }
+
+    /// `list` is that of a `Switch`. Past 64 bits, it switches on the number of the case that matches.
+    pub fn switch(&mut self, mut condition: Value, list: &mut [Value]) -> Result<Value> {
+        if self.type_of(condition).element_bits() > 64 {
+            let mut matched = self.constant(Type::I32, 0);
+            for (case, number) in list.iter_mut().skip(1).step_by(2).zip(1..) {
+                let is_equal = self.compare(Op::ICmp, IntPredicate::Eq as u8, Flags::empty(), condition, *case)?;
+                *case = self.constant(Type::I32, number);
+                matched = self.emit(Inst::new(Op::Select, Type::I32, [is_equal.0, case.0, matched.0]))?;
+            }
+            condition = matched;
+        }
+        let args = self.function.add_list(condition.0, list.iter().map(|word| word.0));
+        self.emit(Inst::new(Op::Switch, Type::VOID, args))
     }
 
     #[inline]

@@ -69,6 +69,15 @@ impl Builder {
         }
     }
 
+    /// The index of a source file in `SourceLines::files`.
+    pub fn source_file(&mut self, folder: &[u8], name: &[u8]) -> u32 {
+        let files = &mut self.module.lines.files;
+        *self.files.entry([folder.into(), name.into()]).or_insert_with_key(|file| {
+            files.push(file.clone());
+            files.len() as u32 - 1
+        })
+    }
+
     /// Takes an attachment that says all by its name.
     #[inline]
     pub fn mark(inst: &mut Inst, name: &[u8]) {

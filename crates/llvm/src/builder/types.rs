@@ -48,9 +48,9 @@ impl Builder {
 
     #[inline]
     pub fn pointer_type(&self, number: u64) -> Result<Type> {
-        use space::{BUFFER_RESOURCE, CONSTANT, CONSTANT_32, FLAT, GLOBAL, LOCAL, PRIVATE};
+        use space::{BUFFER, BUFFER_RESOURCE, CONSTANT, CONSTANT_32, FLAT, GLOBAL, LOCAL, PRIVATE};
         match u16::try_from(number) {
-            Ok(known @ (FLAT | GLOBAL | LOCAL | CONSTANT | PRIVATE | CONSTANT_32 | BUFFER_RESOURCE)) => {
+            Ok(known @ (FLAT | GLOBAL | LOCAL | CONSTANT | PRIVATE | CONSTANT_32 | BUFFER | BUFFER_RESOURCE)) => {
                 Ok(Type::pointer(known))
             }
             _ => Err(self.unsupported(format_args!("address space {number}"))),

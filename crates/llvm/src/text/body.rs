@@ -136,8 +136,9 @@ impl<'a> Parser<'a, '_> {
             let case = [self.typed_value()?, Value(self.next_label()?)];
             self.values.extend(case);
         }
-        let args = self.builder.function.add_list(condition.0, self.values.drain(..).map(|word| word.0));
-        self.builder.emit(Inst::new(Op::Switch, Type::VOID, args))
+        let switch = self.builder.switch(condition, &mut self.values);
+        self.values.clear();
+        switch
     }
 
     fn phi(&mut self) -> Result<Value> {
@@ -163,7 +164,8 @@ impl<'a> Parser<'a, '_> {
             self.parameter_attributes()?;
             self.address_space()?;
         }
-        let ty = self.ty()?;
+        self.fixed_parameters = None;
+        let (ty, fixed) = (self.ty()?, self.fixed_parameters);
         let callee = match self.cursor.peek() {
             b'@' => Callee::Symbol(self.symbol()?),
             b'a' if self.cursor.eat_word(b"asm") => Callee::Asm(self.inline_asm()?),
@@ -178,13 +180,16 @@ impl<'a> Parser<'a, '_> {
         self.cursor.expect(b'(')?;
         self.separated(b')', |parser, _| parser.argument(&callee))?;
         self.call_attributes()?;
+        if let Some(fixed) = fixed {
+            self.builder.pack_variable_arguments(&mut self.arguments, fixed)?;
+        }
         self.builder.call(callee, ty, flags, &mut self.arguments).map(Some)
     }
 
     #[inline]
     fn argument(&mut self, callee: &Callee) -> Result<()> {
         if let (b'm', &Callee::Symbol(symbol)) = (self.cursor.peek(), callee) {
-            return Err(self.builder.unsupported(format_args!("`{}`", self.builder.name(symbol))));
+            return self.metadata_argument(symbol);
         }
         let ty = self.ty()?;
         let found = self.parameter_attributes()?;

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use wavefold_ir::{Kind, Position, Result, Value};
 
 use super::Parser;
-use crate::builder::Builder;
+use crate::builder::{Builder, SymbolId};
 use crate::limits;
 
 /// A metadata node where it is used.
@@ -31,6 +31,10 @@ pub(super) struct Deferred<'a> {
     inst_attachments: Vec<(usize, Value, Node)>,
     /// The members of those named nodes that the builder wants.
     named: Vec<(&'a [u8], Node)>,
+    /// The nodes that intrinsics take, each after its index in `Module::words`.
+    arguments: Vec<(usize, Node)>,
+    /// The `!dbg` of each instruction, if lines are kept.
+    pub locations: Vec<(Position, Node)>,
 }
 
 fn find(definitions: &[(u64, Position)], number: u64) -> Option<Position> {
@@ -85,9 +89,13 @@ impl Parser<'_, '_> {
         let mut needed = None;
         while self.cursor.eat(b',') {
             self.cursor.expect(b'!')?;
-            let is_ignored = self.cursor.eat_word(b"dbg") || self.cursor.eat_word(b"tbaa");
+            let is_location = self.cursor.eat_word(b"dbg");
+            let is_ignored = is_location || self.cursor.eat_word(b"tbaa");
             let name = if is_ignored { &[] } else { self.cursor.word() };
             let node = self.node_reference()?;
+            if is_location && self.builder.keeps_lines {
+                self.deferred.locations.push((self.builder.position, node));
+            }
             if let Some(value) = value.filter(|_| !is_ignored) {
                 let inst = &mut self.builder.function[value];
                 Builder::mark(inst, name);
@@ -96,6 +104,23 @@ impl Parser<'_, '_> {
             }
         }
         Ok(needed)
+    }
+
+    /// Reads a string, or a node that holds one, as an argument of `callee`.
+    pub(super) fn metadata_argument(&mut self, callee: SymbolId) -> Result<()> {
+        if !self.cursor.eat_word(b"metadata") || self.cursor.peek() != b'!' {
+            return Err(self.builder.unsupported(format_args!("`{}`", self.builder.name(callee))));
+        }
+        let (argument, index) = self.builder.word_argument(String::new());
+        self.arguments.push(argument);
+        if self.cursor.peek_at(1) == b'"' {
+            self.cursor.advance(1);
+            self.builder.module.words[index] = self.builder.text(&self.cursor.string()?)?;
+        } else {
+            let node = self.node_reference()?;
+            self.deferred.arguments.push((index, node));
+        }
+        Ok(())
     }
 
     /// The index that the function being read will have.
@@ -161,7 +186,11 @@ impl Parser<'_, '_> {
             }
             self.builder.module.functions[function][value] = inst;
         }
+        self.resolve_locations()?;
         self.builder.position = Position::UNKNOWN;
+        for (index, node) in std::mem::take(&mut self.deferred.arguments) {
+            self.builder.module.words[index] = self.flat_node(node)?.unwrap_or_default().concat();
+        }
         for (name, node) in std::mem::take(&mut self.deferred.named) {
             let items = self.flat_node(node)?;
             self.builder.named_metadata(name, &items.unwrap_or_default())?;
@@ -182,14 +211,19 @@ impl Parser<'_, '_> {
         Ok(list)
     }
 
-    /// Moves to the first member of a node, if it is a list.
-    fn open_node(&mut self, node: Node) -> Result<bool> {
+    pub(super) fn move_to_node(&mut self, node: Node) -> Result<()> {
         let position = match node {
             Node::At(position) => position,
             Node::Numbered(number) => find(&self.deferred.nodes, number)
                 .ok_or_else(|| self.builder.error(format!("the metadata `!{number}` is not defined")))?,
         };
         self.cursor = self.cursor.moved_to(position);
+        Ok(())
+    }
+
+    /// Moves to the first member of a node, if it is a list.
+    fn open_node(&mut self, node: Node) -> Result<bool> {
+        self.move_to_node(node)?;
         Ok(self.cursor.eat(b'!') && self.cursor.eat(b'{'))
     }
 

@@ -58,7 +58,7 @@ impl Parser<'_, '_> {
     fn pointer_suffixes(&mut self, mut ty: Type) -> Result<Type> {
         loop {
             if self.cursor.peek() == b'(' {
-                self.cursor.skip_brackets()?;
+                self.skip_parameter_types()?;
             }
             let start = self.cursor;
             let pointer = self.address_space()?;
@@ -66,8 +66,30 @@ impl Parser<'_, '_> {
                 self.cursor = start;
                 return Ok(ty);
             }
-            ty = pointer;
+            (ty, self.fixed_parameters) = (pointer, None);
         }
+    }
+
+    fn skip_parameter_types(&mut self) -> Result<()> {
+        let mut inside = self.cursor;
+        self.cursor.skip_brackets()?;
+        inside.advance(1);
+        let (mut commas, mut depth) = (0, 0);
+        while inside.position().0 < self.cursor.position().0 {
+            match inside.peek() {
+                b'(' | b'{' | b'[' | b'<' => depth += 1,
+                b')' | b'}' | b']' | b'>' => depth -= 1,
+                b',' if depth == 0 => commas += 1,
+                b'.' if depth == 0 && inside.is_at_word(b"...") => self.fixed_parameters = Some(commas),
+                b'%' => {
+                    inside.marked_text()?;
+                    continue;
+                }
+                _ => {}
+            }
+            inside.advance(1);
+        }
+        Ok(())
     }
 
     fn bracketed_type(&mut self) -> Result<Type> {

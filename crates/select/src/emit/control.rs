@@ -68,7 +68,13 @@ impl Emitter<'_> {
             self.open(false);
             let phis = self.state(block).phis.clone();
             self.out.blocks[body as usize].phis = phis.start as u32..phis.end as u32;
-            analysis.order.get(block).iter().try_for_each(|&node| self.node(node))?;
+            for &node in analysis.order.get(block) {
+                let first = self.out.insts.len();
+                self.node(node)?;
+                if let Some(position) = self.graph.positions.get(node.index()) {
+                    self.out.set_origin(first, position.0);
+                }
+            }
             self.leave();
         }
         self.link_blocks();

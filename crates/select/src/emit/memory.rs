@@ -328,6 +328,7 @@ impl Emitter<'_> {
                 if self.at(offset) != Operand::constant(0) {
                     inst.srcs[0] = self.vector(offset);
                     inst.flags |= Flags::OFFEN;
+                    inst.flags.set(Flags::IDXEN, graph[offset].dwords == 2);
                 }
             }
             path => self.pointer_address(&mut inst, path, base, offset),

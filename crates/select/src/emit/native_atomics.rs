@@ -10,6 +10,7 @@ pub fn has_native_atomic(target: &Target, inst: &Inst, space: u16) -> bool {
     let (op, access) = (AtomicOp::from_byte(inst.detail), inst.access());
     let path = match space {
         space::LOCAL => Path::Lds,
+        space::BUFFER => Path::Buffer,
         space::GLOBAL if target.supports(Op::global_load_dword) => Path::Global,
         _ => Path::Flat,
     };

@@ -75,6 +75,7 @@ impl<'a> Builder<'a> {
     pub fn new(graph: &'a mut Graph, shape: &'a Shape, target: &'a Target, expected: usize) -> Self {
         graph.nodes.clear();
         graph.facts.clear();
+        graph.positions.clear();
         graph.pool.clear();
         graph.results.clear();
         graph.kept.clear();

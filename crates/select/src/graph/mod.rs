@@ -169,7 +169,7 @@ impl Object {
 }
 
 /// A memory operation. Its node's arguments are the base, a dword offset, the data and a buffer's scalar offset, of
-/// which any may be `Ref::NONE`.
+/// which any may be `Ref::NONE`. In a structured buffer, the offset is a pair that starts with the record's number.
 #[derive(Clone, Copy, Debug)]
 pub struct Access {
     pub space: Space,
@@ -244,6 +244,8 @@ pub struct Call {
 pub struct Graph {
     pub nodes: Vec<Node>,
     pub facts: Vec<Facts>,
+    /// If lines are kept: for the leading nodes, the instruction that each was made for.
+    pub positions: Vec<Position>,
     pool: Vec<Ref>,
     /// For each block, the boolean that its branch tests, or `Ref::NONE`.
     pub conditions: Vec<Ref>,

@@ -64,6 +64,9 @@ impl Legaliser<'_> {
 
     pub(super) fn offset_pointer(&mut self, inst: &Inst, pointer: Ref) -> Result<Ref> {
         Ok(match inst.ty.element_bits() {
+            160 => {
+                self.on_buffer_offset(pointer, |this, offset| this.graph.binary_with(Add, offset, inst.offset() as u32))
+            }
             32 => {
                 let stays_inside = inst.offset() >= 0
                     && inst.flags.intersects(ir::Flags::NO_SIGNED_WRAP | ir::Flags::NO_UNSIGNED_WRAP);
@@ -84,10 +87,12 @@ impl Legaliser<'_> {
     }
 
     pub(super) fn index_pointer(&mut self, inst: &Inst, pointer: Ref, index: Ref) -> Result<Ref> {
-        let (bits, scale) = (inst.ty.element_bits(), inst.args[2]);
+        let (bits, scale) = (inst.ty.index_bits(), inst.args[2]);
         let index = self.resize(index, self.type_of(inst.value(1)).element_bits(), bits, true);
         match bits {
-            32 => Ok(self.index_short_pointer(inst, pointer, index, scale)),
+            32 => {
+                Ok(self.on_buffer_offset(pointer, |this, offset| this.index_short_pointer(inst, offset, index, scale)))
+            }
             64 => {
                 let mut address = self.take_apart(pointer);
                 self.add_wide_index(&mut address, index, scale.into(), DEPTH);
@@ -95,6 +100,20 @@ impl Legaliser<'_> {
             }
             _ => Err(self.unsupported("arithmetic on a buffer resource")),
         }
+    }
+
+    /// Changes a 32-bit pointer, or the offset below the resource of a buffer pointer.
+    pub(super) fn on_buffer_offset(&mut self, pointer: Ref, change: impl FnOnce(&mut Self, Ref) -> Ref) -> Ref {
+        let mut parts = self.graph.parts(pointer);
+        parts[0] = change(self, parts[0]);
+        self.graph.tuple(&parts)
+    }
+
+    /// A pointer to the start of a buffer.
+    pub(super) fn buffer_start(&mut self, resource: Ref) -> Ref {
+        let mut parts = self.graph.parts(resource);
+        parts.insert(0, self.graph.constant(0));
+        self.graph.tuple(&parts)
     }
 
     /// These pointers wrap as their indices do. But scratch instructions need a base that is not negative.
@@ -390,6 +409,10 @@ impl Legaliser<'_> {
             (space::FLAT, _) if is_segment(to) => {
                 let is_null = self.graph.compare(IntPredicate::Eq, pointer, flat_null);
                 self.graph.select(is_null, null, self.graph.part(pointer, 0))
+            }
+            (space::BUFFER_RESOURCE, space::BUFFER) => self.buffer_start(pointer),
+            (space::FLAT, space::BUFFER | space::BUFFER_RESOURCE) if pointer == flat_null => {
+                self.integer_constant(inst.ty.element_bits(), 0)
             }
             (space::CONSTANT_32, _) if is_wide(to) => self.widen_constant_pointer(pointer)?,
             (_, space::CONSTANT_32) if is_wide(from) => self.graph.part(pointer, 0),

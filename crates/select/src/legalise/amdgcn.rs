@@ -1,15 +1,14 @@
 //! The `llvm.amdgcn.*` intrinsics, other than those for matrices and for moves between lanes.
 
 use wavefold_abi::Input;
-use wavefold_ir::{AtomicOp, Diagnostic, IntPredicate, Result, Value, space};
+use wavefold_ir::{self as ir, Diagnostic, InlineAsm, IntPredicate, Result, Value, space};
 use wavefold_isa::Op::*;
-use wavefold_isa::{self as isa, Inst, Modifiers, Operand, Select, Target, View};
+use wavefold_isa::{self as isa, Generation, Inst, Modifiers, Operand, Select, Target, View};
 use wavefold_mir::wait;
 
 use super::Legaliser;
 use super::cross_lane::CrossLane;
-use super::float::{BySize, CLASS, EXPONENT, MANTISSA, by_size};
-use super::intrinsic::{Intrinsic, Row};
+use super::float::{BySize, by_size};
 use super::matrix::matrix_opcode;
 use super::values::{Refs, dwords_of};
 use crate::graph::{self, Binary, Flags, Ref, Slot, Special};
@@ -25,14 +24,30 @@ pub enum Amdgcn {
     DivideScale,
     /// Converts the byte or word that the last argument picks.
     Unpack(isa::Op),
-    /// Converts into the word, picked by the last argument, of the argument with this number.
+    /// Converts the byte that the last but one argument picks, into the word of the first that the last one picks.
+    UnpackInto(isa::Op),
+    /// Converts into the byte or word, picked by the last argument, of the argument with this number.
     PackInto(isa::Op, usize),
+    /// Writes its result while it still reads its sources, so each operand gets registers of its own.
+    Apart(isa::Op),
+    /// Assembly text and its constraints.
+    Assembly(&'static str, &'static str),
+    TruthTable,
+    FastDivide,
+    ClampedInverseRoot,
+    /// A scalar instruction with a result of one dword or of two, on the first active lane's argument.
+    Scalar([isa::Op; 2]),
     Matrix(isa::Op),
     CrossLane(CrossLane),
     /// An instruction with an effect, whose immediate is the first argument.
     Control(isa::Op),
+    /// The same with its argument in a slot.
+    ControlWith(isa::Op, Slot),
+    /// Counts the active lanes into or out of an LDS word.
+    Count(isa::Op),
+    /// Takes a count, and the number of a barrier that all work-groups share.
+    GlobalSync(isa::Op),
     Barrier,
-    SignalBarrier,
     WaitCounters,
     /// Nothing may be scheduled across it, but for the classes in its argument.
     ScheduleBarrier,
@@ -42,211 +57,25 @@ pub enum Amdgcn {
     SetRegister,
     /// Reads a register or a clock of the wave.
     ReadState(isa::Op),
+    AskMessage,
+    Cycles,
+    SteadyTime,
     WaveId,
     WaveSize,
     StaticLdsSize,
     IsInSpace(u16),
     MakeResource,
-    BufferLoad,
-    BufferStore,
-    BufferAtomic(AtomicOp),
-    BufferCompareExchange,
-    LoadToLds,
     /// Waits for all loads to LDS, which is at least what it asks for.
     WaitForLoads,
 }
 
 use Amdgcn::*;
 
-const fn row(name: &'static str, signature: &'static str, amdgcn: Amdgcn) -> Row {
-    (name, signature, Intrinsic::Amdgcn(amdgcn))
-}
-
-const fn direct(name: &'static str, signature: &'static str, op: isa::Op) -> Row {
-    row(name, signature, Direct([op; 3]))
-}
-
-pub static ROWS: &[Row] = &[
-    row("workitem.id.x", "w:", Input(Input::WorkitemIdX)),
-    row("workitem.id.y", "w:", Input(Input::WorkitemIdY)),
-    row("workitem.id.z", "w:", Input(Input::WorkitemIdZ)),
-    row("workgroup.id.x", "w:", Input(Input::WorkgroupIdX)),
-    row("workgroup.id.y", "w:", Input(Input::WorkgroupIdY)),
-    row("workgroup.id.z", "w:", Input(Input::WorkgroupIdZ)),
-    row("implicitarg.ptr", "q:", Input(Input::ImplicitArgPtr)),
-    row("dispatch.ptr", "q:", Input(Input::DispatchPtr)),
-    row("queue.ptr", "q:", Input(Input::QueuePtr)),
-    row("kernarg.segment.ptr", "q:", Input(Input::KernargPtr)),
-    row("dispatch.id", "q:", Input(Input::DispatchId)),
-    row("s.barrier", "v:", Barrier),
-    row("s.barrier.signal", "v:w", SignalBarrier),
-    row("s.barrier.wait", "v:n", Control(s_barrier_wait)),
-    row("s.waitcnt", "v:w", WaitCounters),
-    row("s.wait.loadcnt", "v:n", Control(s_wait_loadcnt)),
-    row("s.wait.storecnt", "v:n", Control(s_wait_storecnt)),
-    row("s.wait.dscnt", "v:n", Control(s_wait_dscnt)),
-    row("s.wait.kmcnt", "v:n", Control(s_wait_kmcnt)),
-    row("s.setprio", "v:n", Control(s_setprio)),
-    row("s.sleep", "v:w", Control(s_sleep)),
-    row("s.nop", "v:n", Control(s_nop)),
-    row("s.sethalt", "v:w", Control(s_sethalt)),
-    row("s.sendmsg", "v:ww", Control(s_sendmsg)),
-    row("s.sendmsghalt", "v:ww", Control(s_sendmsghalt)),
-    row("s.dcache.inv", "v:", Control(s_dcache_inv)),
-    row("s.setreg", "v:ww", SetRegister),
-    row("s.getreg", "w:w", ReadState(s_getreg_b32)),
-    row("s.getpc", "q:", ReadState(s_getpc_b64)),
-    row("s.memtime", "q:", ReadState(s_memtime)),
-    row("s.memrealtime", "q:", ReadState(s_memrealtime)),
-    row("wave.barrier", "v:", ScheduleBarrier),
-    row("sched.barrier", "v:w", ScheduleBarrier),
-    row("sched.group.barrier", "v:www", Hint),
-    row("iglp.opt", "v:w", Hint),
-    row("wave.id", "w:", WaveId),
-    row("wavefrontsize", "w:", WaveSize),
-    row("groupstaticsize", "w:", StaticLdsSize),
-    row("is.shared", "b:q", IsInSpace(space::LOCAL)),
-    row("is.private", "b:q", IsInSpace(space::PRIVATE)),
-    row("rcp", "f:f", Direct([v_rcp_f16, v_rcp_f32, v_rcp_f64])),
-    row("rsq", "f:f", Direct([v_rsq_f16, v_rsq_f32, v_rsq_f64])),
-    row("sqrt", "f:f", Direct([v_sqrt_f16, v_sqrt_f32, v_sqrt_f64])),
-    row("exp2", "f:s", Direct([v_exp_f16, v_exp_f32, v_exp_f32])),
-    row("log", "f:s", Direct([v_log_f16, v_log_f32, v_log_f32])),
-    row("sin", "f:s", Direct([v_sin_f16, v_sin_f32, v_sin_f32])),
-    row("cos", "f:s", Direct([v_cos_f16, v_cos_f32, v_cos_f32])),
-    row("fract", "f:f", Direct([v_fract_f16, v_fract_f32, v_fract_f64])),
-    row("frexp.mant", "f:f", Direct(MANTISSA)),
-    row("frexp.exp", "n:f", Direct(EXPONENT)),
-    row("class", "b:fw", Direct(CLASS)),
-    row("div.fixup", "f:fff", Direct([v_div_fixup_f16, v_div_fixup_f32, v_div_fixup_f64])),
-    row("div.fmas", "f:fffb", Direct([v_div_fmas_f32, v_div_fmas_f32, v_div_fmas_f64])),
-    row("div.scale", "x:ffb", DivideScale),
-    row("fmed3", "f:sss", Median),
-    direct("trig.preop", "q:qw", v_trig_preop_f64),
-    direct("fmul.legacy", "w:ww", v_mul_legacy_f32),
-    direct("cubeid", "w:www", v_cubeid_f32),
-    direct("cubema", "w:www", v_cubema_f32),
-    direct("cubesc", "w:www", v_cubesc_f32),
-    direct("cubetc", "w:www", v_cubetc_f32),
-    direct("mul.u24", "w:ww", v_mul_u32_u24),
-    direct("mul.i24", "w:ww", v_mul_i32_i24),
-    direct("mulhi.u24", "w:ww", v_mul_hi_u32_u24),
-    direct("mulhi.i24", "w:ww", v_mul_hi_i32_i24),
-    direct("ubfe", "w:www", v_bfe_u32),
-    direct("sbfe", "w:www", v_bfe_i32),
-    direct("sffbh", "w:w", v_ffbh_i32),
-    direct("perm", "w:www", v_perm_b32),
-    direct("alignbyte", "w:www", v_alignbyte_b32),
-    direct("lerp", "w:www", v_lerp_u8),
-    direct("sad.u8", "w:www", v_sad_u8),
-    direct("sad.hi.u8", "w:www", v_sad_hi_u8),
-    direct("sad.u16", "w:www", v_sad_u16),
-    direct("msad.u8", "w:www", v_msad_u8),
-    direct("qsad.pk.u16.u8", "q:qwq", v_qsad_pk_u16_u8),
-    direct("mqsad.pk.u16.u8", "q:qwq", v_mqsad_pk_u16_u8),
-    direct("mbcnt.lo", "w:ww", v_mbcnt_lo_u32_b32),
-    direct("mbcnt.hi", "w:ww", v_mbcnt_hi_u32_b32),
-    direct("cvt.pkrtz", "w:ww", v_cvt_pkrtz_f16_f32),
-    direct("cvt.pknorm.i16", "w:ww", v_cvt_pknorm_i16_f32),
-    direct("cvt.pknorm.u16", "w:ww", v_cvt_pknorm_u16_f32),
-    direct("cvt.pk.i16", "w:ww", v_cvt_pk_i16_i32),
-    direct("cvt.pk.u16", "w:ww", v_cvt_pk_u16_u32),
-    direct("cvt.pk.u8.f32", "w:www", v_cvt_pk_u8_f32),
-    direct("cvt.off.f32.i4", "w:w", v_cvt_off_f32_i4),
-    direct("fdot2", "w:wwwb", v_dot2_f32_f16),
-    direct("fdot2.f32.bf16", "w:wwwb", v_dot2_f32_bf16),
-    direct("fdot2.f16.f16", "x:wwx", v_dot2_f16_f16),
-    direct("fdot2.bf16.bf16", "x:wwx", v_dot2_bf16_bf16),
-    direct("sdot2", "w:wwwb", v_dot2_i32_i16),
-    direct("udot2", "w:wwwb", v_dot2_u32_u16),
-    direct("sdot4", "w:wwwb", v_dot4_i32_i8),
-    direct("udot4", "w:wwwb", v_dot4_u32_u8),
-    direct("sdot8", "w:wwwb", v_dot8_i32_i4),
-    direct("udot8", "w:wwwb", v_dot8_u32_u4),
-    direct("dot4.f32.fp8.fp8", "w:www", v_dot4_f32_fp8_fp8),
-    direct("dot4.f32.fp8.bf8", "w:www", v_dot4_f32_fp8_bf8),
-    direct("dot4.f32.bf8.fp8", "w:www", v_dot4_f32_bf8_fp8),
-    direct("dot4.f32.bf8.bf8", "w:www", v_dot4_f32_bf8_bf8),
-    row("sudot4", "w:bwbwwb", MixedDot(v_dot4_i32_iu8)),
-    row("sudot8", "w:bwbwwb", MixedDot(v_dot8_i32_iu4)),
-    row("cvt.f32.fp8", "w:ww", Unpack(v_cvt_f32_fp8)),
-    row("cvt.f32.bf8", "w:ww", Unpack(v_cvt_f32_bf8)),
-    row("cvt.pk.f32.fp8", "q:wb", Unpack(v_cvt_pk_f32_fp8)),
-    row("cvt.pk.f32.bf8", "q:wb", Unpack(v_cvt_pk_f32_bf8)),
-    row("cvt.scalef32.f32.fp8", "w:www", Unpack(v_cvt_scalef32_f32_fp8)),
-    row("cvt.scalef32.f32.bf8", "w:www", Unpack(v_cvt_scalef32_f32_bf8)),
-    row("cvt.scalef32.pk.f32.fp8", "q:wwb", Unpack(v_cvt_scalef32_pk_f32_fp8)),
-    row("cvt.scalef32.pk.f32.bf8", "q:wwb", Unpack(v_cvt_scalef32_pk_f32_bf8)),
-    row("cvt.scalef32.pk.f16.fp8", "w:wwb", Unpack(v_cvt_scalef32_pk_f16_fp8)),
-    row("cvt.scalef32.pk.f16.bf8", "w:wwb", Unpack(v_cvt_scalef32_pk_f16_bf8)),
-    row("cvt.scalef32.pk.bf16.fp8", "w:wwb", Unpack(v_cvt_scalef32_pk_bf16_fp8)),
-    row("cvt.scalef32.pk.bf16.bf8", "w:wwb", Unpack(v_cvt_scalef32_pk_bf16_bf8)),
-    row("cvt.scalef32.pk.f32.fp4", "q:www", Unpack(v_cvt_scalef32_pk_f32_fp4)),
-    row("cvt.scalef32.pk.f16.fp4", "w:www", Unpack(v_cvt_scalef32_pk_f16_fp4)),
-    row("cvt.scalef32.pk.bf16.fp4", "w:www", Unpack(v_cvt_scalef32_pk_bf16_fp4)),
-    row("cvt.pk.fp8.f32", "w:wwwb", PackInto(v_cvt_pk_fp8_f32, 2)),
-    row("cvt.pk.bf8.f32", "w:wwwb", PackInto(v_cvt_pk_bf8_f32, 2)),
-    row("cvt.scalef32.pk.fp8.f32", "w:wwwwb", PackInto(v_cvt_scalef32_pk_fp8_f32, 0)),
-    row("cvt.scalef32.pk.bf8.f32", "w:wwwwb", PackInto(v_cvt_scalef32_pk_bf8_f32, 0)),
-    row("cvt.scalef32.pk.fp8.f16", "w:wwwb", PackInto(v_cvt_scalef32_pk_fp8_f16, 0)),
-    row("cvt.scalef32.pk.bf8.f16", "w:wwwb", PackInto(v_cvt_scalef32_pk_bf8_f16, 0)),
-    row("cvt.scalef32.pk.fp8.bf16", "w:wwwb", PackInto(v_cvt_scalef32_pk_fp8_bf16, 0)),
-    row("cvt.scalef32.pk.bf8.bf16", "w:wwwb", PackInto(v_cvt_scalef32_pk_bf8_bf16, 0)),
-    row("ballot", "n:b", CrossLane(CrossLane::Ballot)),
-    row("icmp", "n:iiw", CrossLane(CrossLane::Compare)),
-    row("fcmp", "n:ffw", CrossLane(CrossLane::Compare)),
-    row("inverse.ballot", "b:i", CrossLane(CrossLane::InverseBallot)),
-    row("readfirstlane", "t:t", CrossLane(CrossLane::ReadFirst)),
-    row("readlane", "t:tw", CrossLane(CrossLane::Read)),
-    row("writelane", "t:twt", CrossLane(CrossLane::Write)),
-    row("update.dpp", "t:ttwwwb", CrossLane(CrossLane::Dpp)),
-    row("mov.dpp", "t:twwwb", CrossLane(CrossLane::Dpp)),
-    row("mov.dpp8", "t:tw", CrossLane(CrossLane::Dpp8)),
-    row("ds.swizzle", "w:ww", CrossLane(CrossLane::Swizzle)),
-    row("ds.bpermute", "w:ww", CrossLane(CrossLane::Permute(ds_bpermute_b32))),
-    row("ds.permute", "w:ww", CrossLane(CrossLane::Permute(ds_permute_b32))),
-    row("permlane16", "t:ttwwbb", CrossLane(CrossLane::WithinRows(v_permlane16_b32))),
-    row("permlanex16", "t:ttwwbb", CrossLane(CrossLane::WithinRows(v_permlanex16_b32))),
-    row("permlane64", "t:t", CrossLane(CrossLane::SwapHalves)),
-    row("permlane16.swap", "x:wwbb", CrossLane(CrossLane::SwapRows(v_permlane16_swap_b32))),
-    row("permlane32.swap", "x:wwbb", CrossLane(CrossLane::SwapRows(v_permlane32_swap_b32))),
-    row("ds.read.tr4.b64", "q:w", CrossLane(CrossLane::Transposed(ds_read_b64_tr_b4))),
-    row("ds.read.tr6.b96", "x:w", CrossLane(CrossLane::Transposed(ds_read_b96_tr_b6))),
-    row("ds.read.tr8.b64", "q:w", CrossLane(CrossLane::Transposed(ds_read_b64_tr_b8))),
-    row("ds.read.tr16.b64", "q:w", CrossLane(CrossLane::Transposed(ds_read_b64_tr_b16))),
-    row("make.buffer.rsrc", "x:qnnw", MakeResource),
-    row("raw.ptr.buffer.load", "x:xwww", BufferLoad),
-    row("raw.buffer.load", "x:xwww", BufferLoad),
-    row("raw.ptr.buffer.load.lds", "v:xwwwwww", LoadToLds),
-    row("raw.buffer.load.lds", "v:xwwwwww", LoadToLds),
-    row("raw.ptr.buffer.load.async.lds", "v:xwwwwww", LoadToLds),
-    row("global.load.lds", "v:qwwww", LoadToLds),
-    row("global.load.async.lds", "v:qwwww", LoadToLds),
-    row("asyncmark", "v:", Hint),
-    row("wait.asyncmark", "v:n", WaitForLoads),
-    row("raw.ptr.buffer.store", "v:txwww", BufferStore),
-    row("raw.buffer.store", "v:txwww", BufferStore),
-    row("raw.ptr.buffer.atomic.swap", "t:txwww", BufferAtomic(AtomicOp::Exchange)),
-    row("raw.ptr.buffer.atomic.add", "t:txwww", BufferAtomic(AtomicOp::Add)),
-    row("raw.ptr.buffer.atomic.sub", "t:txwww", BufferAtomic(AtomicOp::Sub)),
-    row("raw.ptr.buffer.atomic.smin", "t:txwww", BufferAtomic(AtomicOp::Min)),
-    row("raw.ptr.buffer.atomic.smax", "t:txwww", BufferAtomic(AtomicOp::Max)),
-    row("raw.ptr.buffer.atomic.umin", "t:txwww", BufferAtomic(AtomicOp::UMin)),
-    row("raw.ptr.buffer.atomic.umax", "t:txwww", BufferAtomic(AtomicOp::UMax)),
-    row("raw.ptr.buffer.atomic.and", "t:txwww", BufferAtomic(AtomicOp::And)),
-    row("raw.ptr.buffer.atomic.or", "t:txwww", BufferAtomic(AtomicOp::Or)),
-    row("raw.ptr.buffer.atomic.xor", "t:txwww", BufferAtomic(AtomicOp::Xor)),
-    row("raw.ptr.buffer.atomic.inc", "t:txwww", BufferAtomic(AtomicOp::IncrementWrap)),
-    row("raw.ptr.buffer.atomic.dec", "t:txwww", BufferAtomic(AtomicOp::DecrementWrap)),
-    row("raw.ptr.buffer.atomic.fadd", "t:txwww", BufferAtomic(AtomicOp::FAdd)),
-    row("raw.ptr.buffer.atomic.fmin", "t:txwww", BufferAtomic(AtomicOp::FMin)),
-    row("raw.ptr.buffer.atomic.fmax", "t:txwww", BufferAtomic(AtomicOp::FMax)),
-    row("raw.ptr.buffer.atomic.cmpswap", "t:ttxwww", BufferCompareExchange),
-];
-
 impl Amdgcn {
     pub fn named_after_instruction(name: &str) -> Option<Self> {
-        matrix_opcode(name).map(Matrix)
+        let conversion = || isa::Op::from_name(&format!("v_{}", name.replace('.', "_")));
+        let is_wide = name.starts_with("cvt.scalef32.") && (name.contains("pk32") || name.contains("2xpk16"));
+        if is_wide { conversion().map(Apart) } else { matrix_opcode(name).map(Matrix) }
     }
 }
 
@@ -257,6 +86,9 @@ pub fn template(op: isa::Op) -> Inst {
 
 /// The register whose bits 25 to 29 number a wave within its work-group, where ids are architected.
 const WAVE_ID_REGISTER: u32 = 116;
+/// The hardware registers with the halves of the cycle count, from gfx11 on.
+const CYCLE_REGISTERS: [i32; 2] = [29, 30];
+const REAL_TIME_MESSAGE: i32 = 131;
 
 impl Legaliser<'_> {
     /// Refuses the intrinsic at hand if the target lacks its instruction.
@@ -277,6 +109,7 @@ impl Legaliser<'_> {
         self.require(inst.op)?;
         let (dwords, has_scalar_result, has_effect) = match result {
             Outcome::Vector(dwords) => (dwords, false, false),
+            Outcome::VectorEffect(dwords) => (dwords, false, true),
             Outcome::Scalar(dwords) => (dwords, true, false),
             Outcome::Effect(dwords) => (dwords, true, true),
         };
@@ -315,29 +148,61 @@ impl Legaliser<'_> {
             DivideScale => return self.divide_scale(value, args),
             Unpack(op) => self.unpack(op, args)?,
             PackInto(op, old) => self.pack_into(op, old, args)?,
+            UnpackInto(op) => self.unpack_into(op, args)?,
+            Apart(op) => {
+                self.sources(op, args)?;
+                let operands: String = (1..=args.len()).map(|number| format!(", ${number}")).collect();
+                return self.assembly(value, &format!("{op} $0{operands}"), &format!("=v{}", ",v".repeat(args.len())));
+            }
+            Assembly(text, constraints) => return self.assembly(value, text, constraints),
+            TruthTable => {
+                let op = if self.type_of(value).bits() == 16 { v_bitop3_b16 } else { v_bitop3_b32 };
+                let slots = Vec::from_iter((0..).map(Slot::Any).zip(self.sources(op, args)?));
+                self.special(template(op).with_imm(self.immediate(args[3])? as i32 & 0xff), &slots, Outcome::Vector(1))?
+            }
+            FastDivide => {
+                let (inst, sources) =
+                    (ir::Inst { detail: 5, ..self.job.function[value] }, self.sources(v_mul_f32, args)?);
+                self.divide_floats(&inst, ir::Type::FLOAT, sources[0], sources[1])
+            }
+            ClampedInverseRoot => self.clamped_inverse_root(args)?,
+            Scalar(ops) => {
+                let op = ops[usize::from(self.type_of(value).bits() == 64)];
+                let (source, dwords) = (self.sources(op, args)?[0], op.info().defs[0].dwords());
+                self.special(template(op), &[(Slot::ScalarRegister(0), source)], Outcome::Scalar(dwords))?
+            }
             Matrix(op) => self.matrix(value, op, args)?,
             CrossLane(kind) => return self.cross_lane(value, kind, args),
             Control(op) => {
                 let message: Vec<_> = args.iter().skip(1).map(|&data| (Slot::M0, self.get(Value(data)))).collect();
                 return self.effect(template(op).with_imm(first()?), &message);
             }
+            // gfx8 would not repeat it after a fault.
+            GlobalSync(op) if self.supports(op) && self.job.target.generation() > Generation::Gfx8 => {
+                return self.assembly(value, &format!("s_lshl_b32 m0, $1, 16\n{op} $0 gds\ns_waitcnt 0"), "v,s");
+            }
+            GlobalSync(_) => {
+                return Err(self.unsupported(format_args!("on {}, `{}`", self.job.target.name(), self.callee_name())));
+            }
             Barrier => return self.barrier(),
-            SignalBarrier => {
-                return self.effect(template(s_barrier_signal), &[(Slot::Any(0), self.get(Value(args[0])))]);
+            ControlWith(op, slot) => return self.effect(template(op), &[(slot, self.get(Value(args[0])))]),
+            Count(_) if self.type_of(Value(args[0])) != ir::Type::pointer(space::LOCAL) => {
+                return Err(self.malformed_call());
+            }
+            Count(op) => {
+                self.special(template(op), &[(Slot::M0, self.get(Value(args[0])))], Outcome::VectorEffect(1))?
             }
             WaitCounters => return self.effect(template(s_waitcnt).with_imm(first()? & 0xffff), &[]),
             ScheduleBarrier => return self.effect(template(p_sched_barrier).with_imm(first()?), &[]),
             Hint => return Ok(()),
             Trap(code) => return self.effect(template(s_trap).with_imm(code), &[]),
-            SetRegister => {
-                return self.effect(
-                    template(s_setreg_b32).with_imm(first()?),
-                    &[(Slot::ScalarRegister(0), self.get(Value(args[1])))],
-                );
-            }
-            ReadState(op) => {
-                self.special(template(op).with_imm(first()?), &[], Outcome::Effect(op.info().defs[0].dwords()))?
-            }
+            SetRegister => return self.set_register(first()?, self.get(Value(args[1]))),
+            ReadState(op) => self.read_state(op, first()?)?,
+            AskMessage if self.type_of(value).bits() == 64 => self.read_state(s_sendmsg_rtn_b64, first()?)?,
+            AskMessage => self.read_state(s_sendmsg_rtn_b32, first()?)?,
+            Cycles => self.cycles()?,
+            SteadyTime if self.supports(s_memrealtime) => self.read_state(s_memrealtime, 0)?,
+            SteadyTime => self.read_state(s_sendmsg_rtn_b64, REAL_TIME_MESSAGE)?,
             WaveId => {
                 self.require(s_barrier_signal)?;
                 let register = self.receive(Operand::sgpr(WAVE_ID_REGISTER, 1), false);
@@ -350,12 +215,8 @@ impl Legaliser<'_> {
                 let (pointer, aperture) = (self.whole(Value(args[0])), self.aperture(space));
                 self.graph.compare(IntPredicate::Eq, self.graph.part(pointer, 1), aperture)
             }
-            LoadToLds => return self.load_to_lds(args),
             WaitForLoads => return self.effect(template(p_wait).with_imm(wait::VECTOR_LOADS), &[]),
-            MakeResource => self.make_resource(args),
-            BufferLoad | BufferStore | BufferAtomic(_) | BufferCompareExchange => {
-                return self.buffer(value, amdgcn, args);
-            }
+            MakeResource => self.make_resource(self.type_of(value), args),
         };
         self.define_checked(value, result)
     }
@@ -433,16 +294,74 @@ impl Legaliser<'_> {
         Ok(self.graph.pure(op, &sources))
     }
 
+    fn unpack_into(&mut self, op: isa::Op, args: &[u32]) -> Result<Ref> {
+        let mut sources = self.sources(op, &args[1..])?;
+        sources[0] = self.graph.extract_bytes(sources[0], self.immediate(args[3])? as u8 % 4, 1);
+        self.convert_into(op, sources, args[0], args[4])
+    }
+
     fn pack_into(&mut self, op: isa::Op, old: usize, args: &[u32]) -> Result<Ref> {
-        let (selector, rest) = (args[args.len() - 1], &args[usize::from(old == 0)..]);
-        let sources = self.sources(op, rest)?;
+        let sources = self.sources(op, &args[usize::from(old == 0)..])?;
+        self.convert_into(op, sources, args[old], args[args.len() - 1])
+    }
+
+    fn convert_into(&mut self, op: isa::Op, sources: Refs, old: u32, selector: u32) -> Result<Ref> {
         let mut slots: Vec<_> = sources.into_iter().zip(0..).map(|(source, slot)| (Slot::Any(slot), source)).collect();
-        slots.push((Slot::Vector(Inst::TIED as u8), self.whole(Value(args[old]))));
+        slots.push((Slot::Vector(Inst::TIED as u8), self.whole(Value(old))));
         let mut inst = template(op);
-        if self.immediate(selector)? != 0 {
-            inst.defs[0].view = View { select: Select::Word1, modifiers: Modifiers::PRESERVE };
+        if let part @ 1.. = self.immediate(selector)? as usize % 4 {
+            let select = if op.has(isa::Traits::BYTE_RESULT) { Select::BYTES[part] } else { Select::Word1 };
+            inst.defs[0].view = View { select, modifiers: Modifiers::PRESERVE };
         }
         self.special(inst, &slots, Outcome::Vector(1))
+    }
+
+    fn clamped_inverse_root(&mut self, args: &[u32]) -> Result<Ref> {
+        let ty = self.type_of(Value(args[0]));
+        let root = self.direct(by_size([v_rsq_f16, v_rsq_f32, v_rsq_f64], ty), args)?;
+        let largest = [65504.0, f32::MAX.into(), f64::MAX][ty.element_bits() as usize / 32];
+        Ok([(false, largest), (true, -largest)].into_iter().fold(root, |value, (is_max, bound)| {
+            let bound = self.typed_constant(ty, bound);
+            self.float_extreme(is_max, false, ty, Flags::empty(), [value, bound])
+        }))
+    }
+
+    /// Defines the call at hand by assembly text, on its arguments.
+    fn assembly(&mut self, value: Value, text: &str, constraints: &str) -> Result<()> {
+        self.inline_asm(
+            value,
+            &InlineAsm { text: text.into(), constraints: constraints.into(), has_side_effects: true },
+        )
+    }
+
+    /// Arithmetic stays on its side, since the register may be the float mode.
+    fn set_register(&mut self, field: i32, bits: Ref) -> Result<()> {
+        self.effect(template(p_sched_barrier), &[])?;
+        self.effect(template(s_setreg_b32).with_imm(field), &[(Slot::ScalarRegister(0), bits)])?;
+        self.effect(template(p_sched_barrier), &[])
+    }
+
+    fn read_state(&mut self, op: isa::Op, imm: i32) -> Result<Ref> {
+        self.special(template(op).with_imm(imm), &[], Outcome::Effect(op.info().defs[0].dwords()))
+    }
+
+    /// gfx11 counts in 20 bits. On gfx12 the low half may wrap between the reads, and then counts as zero.
+    fn cycles(&mut self) -> Result<Ref> {
+        let [low, high] = CYCLE_REGISTERS.map(|register| register | 31 << 11);
+        match self.job.target.generation() {
+            Generation::Gfx11 => {
+                let count = self.read_state(s_getreg_b32, CYCLE_REGISTERS[0] | 19 << 11)?;
+                Ok(self.graph.widen(count, false))
+            }
+            Generation::Gfx12 => {
+                let [before, low, after] = [high, low, high].map(|field| self.read_state(s_getreg_b32, field));
+                let (before, after, zero) = (before?, after?, self.graph.constant(0));
+                let is_steady = self.graph.compare(IntPredicate::Eq, before, after);
+                let low = self.graph.select(is_steady, low?, zero);
+                Ok(self.graph.pair(low, after))
+            }
+            _ => self.read_state(s_memtime, 0),
+        }
     }
 
     fn barrier(&mut self) -> Result<()> {
@@ -462,6 +381,7 @@ impl Legaliser<'_> {
 #[derive(Clone, Copy)]
 pub enum Outcome {
     Vector(u8),
+    VectorEffect(u8),
     Scalar(u8),
     /// It stays even if its scalar result, if any, is not used.
     Effect(u8),

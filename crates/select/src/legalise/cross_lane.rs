@@ -2,7 +2,7 @@
 
 use wavefold_ir::{IntPredicate, Result, Type, Value};
 use wavefold_isa::Op::*;
-use wavefold_isa::{self as isa, Encoding, Feature, Inst, Operand, control, dpp16_control};
+use wavefold_isa::{self as isa, Encoding, Feature, Generation, Inst, Operand, control, dpp16_control};
 
 use super::Legaliser;
 use super::amdgcn::{Outcome, template};
@@ -22,6 +22,8 @@ pub enum CrossLane {
     Dpp8,
     Swizzle,
     Permute(isa::Op),
+    /// Each lane reads the lane that it names.
+    Shuffle,
     WithinRows(isa::Op),
     SwapHalves,
     SwapRows(isa::Op),
@@ -66,10 +68,13 @@ impl Legaliser<'_> {
             CrossLane::SwapRows(op) => return self.swap_rows(value, op, args),
             CrossLane::Transposed(op) => {
                 let pointer = self.whole(Value(args[0]));
-                let (address, offset) = self.short_address(graph::Space::Local, pointer, 0);
+                let (address, offset) = match op.unit() {
+                    isa::Unit::Lds => self.short_address(graph::Space::Local, pointer, 0),
+                    _ => (pointer, 0),
+                };
                 let inst = template(op).with_imm(offset);
-                let loaded =
-                    self.special(inst, &[(Slot::Vector(0), address)], Outcome::Vector(op.info().defs[0].dwords()))?;
+                let dwords = self.job.target.dwords(&inst, isa::Slot::Def0);
+                let loaded = self.special(inst, &[(Slot::Vector(0), address)], Outcome::Vector(dwords))?;
                 return self.define_checked(value, loaded);
             }
             _ => {}
@@ -122,15 +127,24 @@ impl Legaliser<'_> {
             CrossLane::Permute(op) => {
                 return self.special(template(op), &[first, (Slot::Vector(1), operands[1])], vector);
             }
+            CrossLane::Shuffle => {
+                let target = self.job.target;
+                // There the instruction stays within each half of the wave.
+                if target.wave_size() == 64 && matches!(target.generation(), Generation::Gfx10 | Generation::Gfx11) {
+                    return Err(self.unsupported(format_args!("on {target} with 64 lanes, `{}`", self.callee_name())));
+                }
+                let address = (Slot::Vector(0), self.graph.binary_with(Binary::Shl, operands[1], 2));
+                return self.special(template(ds_bpermute_b32), &[address, (Slot::Vector(1), operands[0])], vector);
+            }
             CrossLane::WithinRows(op) => {
-                let control = control::FETCH_INACTIVE.with(0, self.immediate(args[4])?);
-                let inst = Inst { control: control::ZERO_FILL.with(control, self.immediate(args[5])?), ..template(op) };
-                let selectors = [1, 2].map(|slot| (Slot::ScalarRegister(slot), operands[usize::from(slot) + 1]));
-                return self.special(
-                    inst,
-                    &[(Slot::Vector(0), operands[1]), selectors[0], selectors[1], (TIED, operands[0])],
-                    vector,
-                );
+                let [inactive, zero_fill] = [2, 1].map(|back| self.immediate(args[args.len() - back]));
+                let control = control::ZERO_FILL.with(control::FETCH_INACTIVE.with(0, inactive?), zero_fill?);
+                let mut slots = vec![(Slot::Vector(0), operands[1]), (TIED, operands[0])];
+                match operands[2..operands.len() - 2] {
+                    [low, high] => slots.extend([(Slot::ScalarRegister(1), low), (Slot::ScalarRegister(2), high)]),
+                    _ => slots.push((Slot::Vector(1), operands[2])),
+                }
+                return self.special(Inst { control, ..template(op) }, &slots, vector);
             }
             _ => return self.special(template(v_permlane64_b32), &[first], vector),
         };

@@ -16,6 +16,8 @@ const FIXUP: BySize = [v_div_fixup_f16, v_div_fixup_f32, v_div_fixup_f64];
 const F32: Type = Type::FLOAT;
 const ZEROS_AND_INFINITY: u32 = 0x260;
 const FINITE: u32 = 0x1f8;
+const INFINITE: u32 = 0x204;
+const FINITE_BELOW_ZERO: u32 = 0x18;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Base {
@@ -300,6 +302,37 @@ impl Legaliser<'_> {
                 this.subtract_floats(F32, Flags::empty(), result, excess)
             }
         })
+    }
+
+    /// `2^(exponent * log2 |base|)`, with C's special cases. For halves and floats.
+    pub(super) fn power(&mut self, inst: &Inst, ty: Type, base: Ref, exponent: Ref) -> Ref {
+        self.promoted(ty, &[Kind::Half], [base, exponent], |this, _, [base, exponent]| {
+            let magnitude = this.absolute_float(F32, base);
+            let logarithm = this.logarithm(inst, Base::Two, F32, magnitude);
+            // In this product, zero times anything is zero.
+            let scaled = this.graph.pure(v_mul_legacy_f32, &[logarithm, exponent]);
+            let size = this.exponential(inst, Base::Two, F32, scaled);
+            let half = this.float_constant(0.5);
+            let half = this.plain(MUL, F32, &[exponent, half]);
+            let [is_whole, is_even] = [exponent, half].map(|number| {
+                let whole = this.plain(TRUNC, F32, &[number]);
+                this.float_test(outcome::EQUAL, F32, whole, number)
+            });
+            let (signed, nan) = (this.copy_sign(F32, size, base), this.quiet_nan(F32));
+            let is_negative = this.is_in_class(F32, base, FINITE_BELOW_ZERO);
+            let (if_whole, otherwise) =
+                (this.graph.select(is_even, size, signed), this.graph.select(is_negative, nan, size));
+            this.graph.select(is_whole, if_whole, otherwise)
+        })
+    }
+
+    /// What `trunc` drops, with the value's sign.
+    pub(super) fn signed_fraction(&mut self, ty: Type, value: Ref) -> Ref {
+        let whole = self.plain(TRUNC, ty, &[value]);
+        let difference = self.subtract_floats(ty, Flags::empty(), value, whole);
+        let (is_infinite, zero) = (self.is_in_class(ty, value, INFINITE), self.typed_constant(ty, 0.0));
+        let fraction = self.graph.select(is_infinite, zero, difference);
+        self.copy_sign(ty, fraction, value)
     }
 
     /// The hardware's sine and cosine take turns, not radians.

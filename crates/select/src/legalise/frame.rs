@@ -29,6 +29,8 @@ struct Object {
 impl Legaliser<'_> {
     pub(super) fn lay_out_frame(&mut self) -> Result<()> {
         let function = self.job.function;
+        // With a frame, however small, a kernel sets up scratch.
+        self.graph.frame_bytes = 4 * u32::from(function.has_dynamic_stack);
         if !function.insts.iter().any(|inst| inst.op == Op::Alloca) {
             return Ok(());
         }
@@ -63,7 +65,7 @@ impl Legaliser<'_> {
             let address = self.graph.binary_with(Binary::And, highest, (align as u32).wrapping_neg());
             self.define(alloca, &[if slack == 0 { highest } else { address }]);
         }
-        self.graph.frame_bytes = size.next_multiple_of(4) as u32;
+        self.graph.frame_bytes = self.graph.frame_bytes.max(size.next_multiple_of(4) as u32);
         Ok(())
     }
 

@@ -2,18 +2,23 @@
 //!
 //! Each operand gets registers of its own before the text is parsed, so the body is final machine code. Like a call,
 //! it keeps its place among memory operations, and may change VCC, SCC and M0.
+//!
+//! A body of plain vector arithmetic needs none of that, and becomes ordinary instructions on values.
 
-use wavefold_ir::{Diagnostic, Inst, Result, Type, Value};
-use wavefold_isa::{self as isa, Kind, Operand, Target, Unit};
+use wavefold_ir::{Diagnostic, InlineAsm, Result, Type, Value};
+use wavefold_isa::{self as isa, Encoding, Immediate, Kind, Operand, Select, Target, Traits, Unit, View};
 use wavefold_mir::{FRAME_POINTER, InlineBody, RETURN_ADDRESS};
 
 use super::Legaliser;
+use super::amdgcn::Outcome;
 use super::values::Refs;
-use crate::graph::{self, Call};
+use crate::graph::{self, Call, Ref, Slot};
 
 /// The scalar registers below this one can hold the scratch resource.
 const FIRST_SCALAR: u32 = 4;
 const MOST_RESULT_DWORDS: usize = 32;
+/// Looking through a longer body would take quadratic time.
+const MOST_PLAIN: usize = 64;
 
 /// The registers that a constraint such as `{v[4:5]}` names.
 fn named_registers(constraint: &str) -> Option<Operand> {
@@ -57,12 +62,42 @@ impl Taken {
 }
 
 fn dwords_of(register: Operand) -> impl Iterator<Item = Operand> {
-    (0..register.dwords).map(move |index| register.part(index, 1))
+    (0..register.dwords).map(move |index| Operand::new(register.kind, register.value + u32::from(index), 1))
+}
+
+fn is_register(operand: &Operand) -> bool {
+    operand.is_vector() || operand.is_scalar()
+}
+
+/// Whether the body only computes whole vector registers, lane by lane, from `inputs` and from its own results.
+fn is_plain_arithmetic(insts: &[isa::Inst], inputs: &[Operand], results: &[Operand]) -> bool {
+    let mut written = inputs.to_vec();
+    let is_plain = |inst: &isa::Inst| {
+        let (info, result) = (inst.op.info(), inst.defs[0]);
+        let is_known = |(source, class): (&Operand, isa::Class)| match source.kind {
+            _ if class == isa::Class::Literal || source.view.select != Select::Dword => false,
+            Kind::None | Kind::Const => true,
+            _ => is_register(source) && dwords_of(*source).all(|dword| written.contains(&dword)),
+        };
+        let fits = matches!(info.unit, Unit::Vector | Unit::Transcendental)
+            && matches!(inst.encoding, Encoding::Native | Encoding::Long)
+            && !info.has(Traits::ACCUMULATES | Traits::PARTIAL | Traits::CROSS_LANE | Traits::READS_M0)
+            && !info.srcs.contains(&isa::Type::Mask)
+            && !info.defs[0].is_16_bit()
+            && (result.kind, result.view, inst.output_scale) == (Kind::Vgpr, View::default(), 0)
+            && inst.defs[1].is_none()
+            && inst.srcs.iter().zip(info.src_classes).all(is_known);
+        written.extend(dwords_of(result));
+        fits
+    };
+    (1..=MOST_PLAIN).contains(&insts.len())
+        && insts.iter().filter(|inst| inst.op != isa::Op::s_nop).all(is_plain)
+        && results.iter().all(|result| result.kind == Kind::Vgpr && written.contains(result))
 }
 
 impl Legaliser<'_> {
-    pub(super) fn inline_asm(&mut self, value: Value, inst: &Inst) -> Result<()> {
-        let (function, asm) = (self.job.function, &self.job.module.inline_asm[inst.args[0] as usize]);
+    pub(super) fn inline_asm(&mut self, value: Value, asm: &InlineAsm) -> Result<()> {
+        let (function, inst) = (self.job.function, &self.job.function[value]);
         let constraints = || asm.constraints.split(',').filter(|constraint| !constraint.is_empty());
         let named =
             constraints().filter_map(|constraint| named_registers(constraint.trim_start_matches(['=', '&', '~'])));
@@ -81,7 +116,7 @@ impl Legaliser<'_> {
         for (constraint, (ty, _)) in outputs.iter().zip(self.leaves(inst.ty)) {
             operands.push(self.asm_register(constraint.trim_start_matches('&'), ty, &mut taken)?);
         }
-        let (mut args, mut registers) = (Refs::new(), Vec::new());
+        let (mut args, mut registers, mut insts) = (Refs::new(), Vec::new(), Vec::new());
         for (constraint, &argument) in inputs.into_iter().zip(function.list(inst)) {
             let (ty, pieces) = (function[Value(argument)].ty, Refs::from(self.pieces(Value(argument))));
             self.asm_dwords(ty)?;
@@ -98,16 +133,30 @@ impl Legaliser<'_> {
                 None => self.asm_register(constraint, ty, &mut taken)?,
             };
             operands.push(register);
-            registers.extend(dwords_of(register));
+            for dword in dwords_of(register) {
+                // A call passes nothing in accumulation registers.
+                let passed =
+                    if dword.kind == Kind::Agpr { self.asm_register("v", Type::I32, &mut taken)? } else { dword };
+                if passed != dword {
+                    insts.push(isa::Inst::new(isa::Op::v_accvgpr_write_b32, &[dword], &[passed]));
+                }
+                registers.push(passed);
+            }
             args.extend(dwords);
         }
 
-        let mut insts = self.asm_body(&asm.text, &operands)?;
-        // A call's results are vector registers, so a scalar one moves over.
+        self.append_asm_body(&asm.text, &operands, &mut insts)?;
         let mut results = Vec::from_iter(operands[..outputs.len()].iter().copied().flat_map(dwords_of));
-        for result in results.iter_mut().filter(|result| result.is_scalar()) {
+        if !asm.has_side_effects && is_plain_arithmetic(&insts, &registers, &results) {
+            let dwords = self.plain_arithmetic(&insts, registers.into_iter().zip(args).collect(), &results)?;
+            self.define_outputs(value, &dwords);
+            return Ok(());
+        }
+        // A call's results are vector registers, so any other moves over.
+        for result in results.iter_mut().filter(|result| result.kind != Kind::Vgpr) {
             let vector = self.asm_register("v", Type::I32, &mut taken)?;
-            insts.push(isa::Inst::new(isa::Op::v_mov_b32, &[vector], &[std::mem::replace(result, vector)]));
+            let op = if result.is_scalar() { isa::Op::v_mov_b32 } else { isa::Op::v_accvgpr_read_b32 };
+            insts.push(isa::Inst::new(op, &[vector], &[std::mem::replace(result, vector)]));
         }
         if results.len() > MOST_RESULT_DWORDS {
             return Err(
@@ -118,13 +167,43 @@ impl Legaliser<'_> {
         let body = Some(InlineBody { insts, clobbers: taken.0 });
         self.graph.calls.push(Call { callee: 0, registers, results, body });
         let node = self.graph.pinned(graph::Op::Call, count, &args, index, true);
-        let (dwords, mut pieces, mut next) = (self.graph.parts(node), Refs::new(), 0);
-        for ((ty, _), output) in self.leaves(inst.ty).zip(operands) {
-            pieces.extend(self.pieces_from_dwords(ty, &dwords[next..][..output.dwords.into()]));
-            next += usize::from(output.dwords);
+        self.define_outputs(value, &self.graph.parts(node));
+        Ok(())
+    }
+
+    fn define_outputs(&mut self, value: Value, mut dwords: &[Ref]) {
+        let mut pieces = Refs::new();
+        for (ty, _) in self.leaves(self.type_of(value)) {
+            let own;
+            (own, dwords) = dwords.split_at(ty.stored_bytes().div_ceil(4) as usize);
+            pieces.extend(self.pieces_from_dwords(ty, own));
         }
         self.define(value, &pieces);
-        Ok(())
+    }
+
+    /// Gives the dwords that the registers `results` end up with. `held` has those that registers start with.
+    fn plain_arithmetic(
+        &mut self,
+        insts: &[isa::Inst],
+        mut held: Vec<(Operand, Ref)>,
+        results: &[Operand],
+    ) -> Result<Refs> {
+        let value_in =
+            |held: &[(Operand, Ref)], dword: Operand| held.iter().rfind(|entry| entry.0 == dword).map(|entry| entry.1);
+        for inst in insts.iter().filter(|inst| inst.op != isa::Op::s_nop) {
+            let mut slots = Vec::new();
+            for (slot, &source) in (0..).zip(&inst.srcs).filter(|(_, source)| is_register(source)) {
+                let dwords: Refs = dwords_of(source).filter_map(|dword| value_in(&held, dword)).collect();
+                slots.push((
+                    if source.is_vector() { Slot::Vector(slot) } else { Slot::Scalar(slot) },
+                    self.graph.tuple(&dwords),
+                ));
+            }
+            let template = isa::Inst { encoding: Encoding::Native, ..*inst };
+            let result = self.special(template, &slots, Outcome::Vector(inst.defs[0].dwords))?;
+            held.extend(dwords_of(inst.defs[0]).zip(self.graph.parts(result)));
+        }
+        Ok(results.iter().filter_map(|&dword| value_in(&held, dword)).collect())
     }
 
     fn asm_dwords(&self, ty: Type) -> Result<u8> {
@@ -136,13 +215,17 @@ impl Legaliser<'_> {
     fn asm_register(&self, constraint: &str, ty: Type, taken: &mut Taken) -> Result<Operand> {
         let dwords = self.asm_dwords(ty)?;
         let register = match named_registers(constraint) {
-            Some(named) => Some(named).filter(|named| named.dwords == dwords && named.kind != Kind::Agpr),
+            Some(named) => Some(named).filter(|named| named.dwords == dwords),
             None if !constraint.bytes().all(|letter| letter.is_ascii_alphabetic()) => None,
             None if constraint.contains('v') => taken.take(self.job.target, Kind::Vgpr, dwords),
             None if constraint.contains(['s', 'r']) => taken.take(self.job.target, Kind::Sgpr, dwords),
+            None if constraint == "a" => taken.take(self.job.target, Kind::Agpr, dwords),
             None => None,
         };
-        let is_reserved = |register: &Operand| register.is_scalar() && register.registers().contains(&FRAME_POINTER);
+        let is_reserved = |register: &Operand| match register.kind {
+            Kind::Agpr => !self.job.target.has(isa::Feature::Accumulators),
+            kind => kind == Kind::Sgpr && register.registers().contains(&FRAME_POINTER),
+        };
         let register = register.filter(|register| !is_reserved(register));
         register.ok_or_else(|| {
             self.unsupported(format_args!("the inline assembly constraint `{constraint}` on this operand"))
@@ -157,16 +240,22 @@ impl Legaliser<'_> {
         is_extended.then_some(Operand::new(Kind::Const, low as u32, dwords.len() as u8))
     }
 
-    fn asm_body(&self, text: &str, operands: &[Operand]) -> Result<Vec<isa::Inst>> {
-        let insts = wavefold_asm::parse_inline(self.job.target, text, operands).map_err(|error| {
+    fn append_asm_body(&self, text: &str, operands: &[Operand], insts: &mut Vec<isa::Inst>) -> Result<()> {
+        let body = wavefold_asm::parse_inline(self.job.target, text, operands).map_err(|error| {
             let refused = Diagnostic::error(self.position(), format!("in the inline assembly: {}", error.message));
             let refused = refused.note(format!("its line {} is `{}`", error.line, error.text.trim()));
             error.help.into_iter().fold(refused, Diagnostic::help)
         })?;
-        match insts.iter().find(|inst| inst.op.unit() == Unit::Branch) {
-            Some(branch) => Err(self.unsupported(format_args!("`{}` in inline assembly", branch.op))),
-            None => Ok(insts),
+        let start = insts.len() as i32;
+        for mut inst in body {
+            match inst.op.info().immediate {
+                Immediate::Label if inst.defs[0].is_none() => inst.imm += start,
+                _ if inst.op.unit() != Unit::Branch || inst.op == isa::Op::s_endpgm => {}
+                _ => return Err(self.unsupported(format_args!("`{}` in inline assembly", inst.op))),
+            }
+            insts.push(inst);
         }
+        Ok(())
     }
 
     /// Has a callable function give back the callee-saved ones of these registers as it found them.

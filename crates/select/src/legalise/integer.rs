@@ -200,8 +200,13 @@ impl Legaliser<'_> {
         self.arithmetic(Binary::Sub, flipped, sign)
     }
 
-    /// The wrapped result of `Add`, `Sub` or `Mul`, and whether it overflowed.
+    /// The wrapped result of `Add`, `Sub` or `Mul`, and whether it overflowed. `Shl` is a product too.
     pub(super) fn with_overflow(&mut self, op: Binary, is_signed: bool, bits: u32, a: Ref, b: Ref) -> [Ref; 2] {
+        if op == Binary::Shl {
+            let result = self.sized(op, bits, a, b);
+            let back = self.sized(if is_signed { Binary::AShr } else { Binary::LShr }, bits, result, b);
+            return [result, self.compare(IntPredicate::Ne, bits, back, a)];
+        }
         if op == Binary::Mul {
             let [a, b] = [a, b].map(|value| self.resize(value, bits, 2 * bits, is_signed));
             let product = self.arithmetic(op, a, b);
@@ -222,11 +227,11 @@ impl Legaliser<'_> {
         [result, overflowed]
     }
 
-    /// `Add` or `Sub` that stops at the ends of the range.
+    /// `Add`, `Sub` or `Shl` that stops at the ends of the range.
     pub(super) fn saturating(&mut self, op: Binary, is_signed: bool, bits: u32, a: Ref, b: Ref) -> Ref {
         use wavefold_isa::Op::*;
         let most = self.low_ones(bits, bits - u32::from(is_signed));
-        if (2..32).contains(&bits) {
+        if (2..32).contains(&bits) && op != Binary::Shl {
             let [a, b] = [a, b].map(|value| self.graph.extend(value, bits, is_signed));
             let exact = self.graph.binary(op, a, b);
             return match (op, is_signed) {
@@ -240,12 +245,12 @@ impl Legaliser<'_> {
         }
         let clamping =
             [[v_add_u32, v_add_i32], [v_sub_u32, v_sub_i32]][usize::from(op == Binary::Sub)][usize::from(is_signed)];
-        if bits == 32 && self.supports(clamping) {
+        if bits == 32 && op != Binary::Shl && self.supports(clamping) {
             return self.graph.modified(clamping, Flags::CLAMP, &[a, b], &[]);
         }
         let [result, overflowed] = self.with_overflow(op, is_signed, bits, a, b);
         let limit = match (op, is_signed) {
-            (Binary::Add, false) => most,
+            (Binary::Add | Binary::Shl, false) => most,
             (_, false) => self.integer_constant(bits, 0),
             (_, true) => {
                 let (is_low, all) = (self.is_negative(a, bits), self.low_ones(bits, bits));

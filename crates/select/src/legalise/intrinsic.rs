@@ -5,7 +5,9 @@ use wavefold_isa::Op::*;
 use wavefold_isa::{self as isa};
 
 use super::Legaliser;
-use super::amdgcn::{self, Amdgcn};
+use super::amdgcn::Amdgcn;
+use super::amdgcn_names;
+use super::buffers::{self, Buffer};
 use super::float::{ADD, BySize, EXPONENT, FMA, MANTISSA, MUL, TRUNC};
 use super::float_math::Base;
 use super::packed::Packed;
@@ -19,9 +21,13 @@ pub enum Intrinsic {
     Reduce(Lanewise),
     WithOverflow(Binary, bool),
     Frexp,
+    /// The fraction and the whole part.
+    Modf,
+    SineAndCosine,
     IsConstant,
     /// Always the answer for an unknown object.
     ObjectSize,
+    Buffer(Buffer),
     Amdgcn(Amdgcn),
 }
 
@@ -65,6 +71,7 @@ pub enum Lanewise {
     SquareRoot,
     Exponential(Base),
     Logarithm(Base),
+    Power,
     Trigonometric(BySize),
     Scale,
     IsInClass,
@@ -95,6 +102,8 @@ static NEUTRAL: &[Row] = &[
     ("uadd.sat", "i:ii", lanewise(Saturating(Binary::Add, false))),
     ("ssub.sat", "i:ii", lanewise(Saturating(Binary::Sub, true))),
     ("usub.sat", "i:ii", lanewise(Saturating(Binary::Sub, false))),
+    ("sshl.sat", "i:ii", lanewise(Saturating(Binary::Shl, true))),
+    ("ushl.sat", "i:ii", lanewise(Saturating(Binary::Shl, false))),
     ("sadd.with.overflow", "x:ii", WithOverflow(Binary::Add, true)),
     ("uadd.with.overflow", "x:ii", WithOverflow(Binary::Add, false)),
     ("ssub.with.overflow", "x:ii", WithOverflow(Binary::Sub, true)),
@@ -138,6 +147,9 @@ static NEUTRAL: &[Row] = &[
     ("log2", "f:s", lanewise(Logarithm(Base::Two))),
     ("log", "f:s", lanewise(Logarithm(Base::E))),
     ("log10", "f:s", lanewise(Logarithm(Base::Ten))),
+    ("pow", "f:ss", lanewise(Power)),
+    ("sincos", "x:s", Intrinsic::SineAndCosine),
+    ("modf", "x:f", Intrinsic::Modf),
     ("sin", "f:s", lanewise(Trigonometric([v_sin_f32; 3]))),
     ("cos", "f:s", lanewise(Trigonometric([v_cos_f32; 3]))),
     ("ldexp", "f:fn", lanewise(Scale)),
@@ -160,12 +172,14 @@ static NEUTRAL: &[Row] = &[
     ("vector.reduce.fmax", "x:f", Reduce(FloatExtreme { is_max: true, keeps_nans: false })),
     ("vector.reduce.fminimum", "x:f", Reduce(FloatExtreme { is_max: false, keeps_nans: true })),
     ("vector.reduce.fmaximum", "x:f", Reduce(FloatExtreme { is_max: true, keeps_nans: true })),
-    ("readcyclecounter", "q:", Intrinsic::Amdgcn(Amdgcn::ReadState(s_memtime))),
-    ("readsteadycounter", "q:", Intrinsic::Amdgcn(Amdgcn::ReadState(s_memrealtime))),
+    ("readcyclecounter", "q:", Intrinsic::Amdgcn(Amdgcn::Cycles)),
+    ("readsteadycounter", "q:", Intrinsic::Amdgcn(Amdgcn::SteadyTime)),
     ("is.constant", "b:x", Intrinsic::IsConstant),
     ("objectsize", "n:xbbb", Intrinsic::ObjectSize),
     ("prefetch", "v:xwww", Intrinsic::Amdgcn(Amdgcn::Hint)),
     ("trap", "v:", Intrinsic::Amdgcn(Amdgcn::Trap(2))),
+    ("ubsantrap", "v:n", Intrinsic::Amdgcn(Amdgcn::Trap(2))),
+    ("arithmetic.fence", "t:t", Intrinsic::Amdgcn(Amdgcn::Assembly("", "=v,0"))),
     ("debugtrap", "v:", Intrinsic::Amdgcn(Amdgcn::Trap(3))),
 ];
 
@@ -196,7 +210,7 @@ pub fn is_cheap_intrinsic(callee: &Function) -> bool {
     stem.is_some_and(is_cheap)
 }
 
-/// A signature is the result, a colon, and the parameters.
+/// A signature is the result, a colon, and the parameters, of which `more` may follow.
 ///
 /// | Letter | Type |
 /// |---|---|
@@ -204,12 +218,12 @@ pub fn is_cheap_intrinsic(callee: &Function) -> bool {
 /// | `n`, `b` | integers or booleans, scalar or with the first parameter's lanes |
 /// | `w`, `q` | anything of 32 or of 64 bits |
 /// | `v`, `x` | void; anything |
-fn fits(signature: &str, callee: &Function) -> bool {
+fn fits([signature, more]: [&str; 2], callee: &Function) -> bool {
     let first = callee.params.first().map_or(Type::VOID, |param| param.ty);
     let types = std::iter::once(callee.result).chain(callee.params.iter().map(|param| param.ty));
-    let letters = signature.bytes().filter(|&letter| letter != b':');
+    let letters = signature.bytes().chain(more.bytes()).filter(|&letter| letter != b':');
     let has_lanes = |ty: Type| ty.kind == Kind::Int && [1, first.lanes()].contains(&ty.lanes());
-    signature.len() == callee.params.len() + 2
+    signature.len() + more.len() == callee.params.len() + 2
         && letters.zip(types).all(|(letter, ty)| match letter {
             b't' => ty == first && ty.bits() > 0,
             b'i' => ty == first && ty.kind == Kind::Int,
@@ -248,12 +262,17 @@ impl Legaliser<'_> {
         }
         let callee = &self.job.module.functions[number as usize];
         let name = callee.name.strip_prefix("llvm.").unwrap_or_default();
+        let mut more = "";
         let row = match name.strip_prefix("amdgcn.") {
-            Some(name) => row_for(amdgcn::ROWS, name),
+            Some(name) if let Some((layout @ ("raw" | "struct"), rest)) = name.split_once('.') => {
+                more = if layout == "struct" { "w" } else { "" };
+                row_for(buffers::ROWS, rest.strip_prefix("ptr.").unwrap_or(rest))
+            }
+            Some(name) => row_for(amdgcn_names::ROWS, name),
             None => row_for(NEUTRAL, name),
         };
         let intrinsic = match row {
-            Some(&(_, signature, intrinsic)) if fits(signature, callee) => intrinsic,
+            Some(&(_, signature, intrinsic)) if fits([signature, more], callee) => intrinsic,
             Some(_) => return Err(self.malformed_call()),
             None => {
                 let named = name.strip_prefix("amdgcn.").and_then(Amdgcn::named_after_instruction);
@@ -269,6 +288,7 @@ impl Legaliser<'_> {
     pub(super) fn intrinsic(&mut self, value: Value, inst: &Inst) -> Result<()> {
         let args = self.job.function.list(inst);
         let source = args.first().map_or(Type::VOID, |&first| self.type_of(Value(first)));
+        let only = |argument| [argument, Ref::NONE, Ref::NONE];
         match self.resolve(inst.args[0])? {
             Intrinsic::Lanewise(_) if source.lanes() != inst.ty.lanes() => return Err(self.malformed_call()),
             Intrinsic::Lanewise(lanewise) => self.define_lanewise(value, inst, lanewise, args)?,
@@ -281,10 +301,19 @@ impl Legaliser<'_> {
                 let result = lanes[1..].iter().fold(lanes[0], step);
                 self.define(value, &[result]);
             }
-            WithOverflow(op, is_signed) => self.two_results(value, args, Some(1), |this, [a, b], _| {
+            WithOverflow(op, is_signed) => self.two_results(value, args, Some(Type::I1), |this, [a, b], _| {
                 this.with_overflow(op, is_signed, source.element_bits(), a, b)
             })?,
             Frexp => self.two_results(value, args, None, |this, [a, _], bits| this.frexp(source.element(), a, bits))?,
+            Intrinsic::Modf => self.two_results(value, args, Some(source.element()), |this, [a, _], _| {
+                let ty = source.element();
+                let fraction = this.promoted(ty, &[Kind::BFloat], [a], |this, ty, [a]| this.signed_fraction(ty, a));
+                [fraction, this.lanewise(inst, Float(TRUNC), ty, only(a))]
+            })?,
+            Intrinsic::SineAndCosine => self.two_results(value, args, Some(source.element()), |this, [a, _], _| {
+                [v_sin_f32, v_cos_f32].map(|op| this.lanewise(inst, Trigonometric([op; 3]), source.element(), only(a)))
+            })?,
+            Intrinsic::Buffer(kind) => self.buffer(value, kind, args)?,
             Intrinsic::IsConstant => {
                 let answer = self.graph.boolean(self.job.function.constant(Value(args[0])).is_some());
                 self.define_checked(value, answer)?;
@@ -299,17 +328,17 @@ impl Legaliser<'_> {
         Ok(())
     }
 
-    /// Defines a struct of a value like the first argument and an integer, of `second_bits` bits if that is fixed.
+    /// Defines a struct of a value like the first argument and one with elements of type `element`, or any integers.
     fn two_results(
         &mut self,
         value: Value,
         args: &[u32],
-        second_bits: Option<u32>,
+        element: Option<Type>,
         mut compute: impl FnMut(&mut Self, [Ref; 2], u32) -> [Ref; 2],
     ) -> Result<()> {
         let types: Vec<Type> = self.leaves(self.type_of(value)).map(|(leaf, _)| leaf).collect();
         let &[first, second] = &types[..] else { return Err(self.malformed_call()) };
-        let expected = Type::int(second_bits.unwrap_or(second.element_bits()) as u16).with_lanes(first.lanes());
+        let expected = element.unwrap_or(Type::int(second.element_bits() as u16)).with_lanes(first.lanes());
         if (first, second) != (self.type_of(Value(args[0])), expected) {
             return Err(self.malformed_call());
         }
@@ -385,7 +414,9 @@ impl Legaliser<'_> {
             (Saturating(Binary::Add, is_signed), _, 16) => {
                 (if is_signed { v_pk_add_i16 } else { v_pk_add_u16 }, Flags::CLAMP)
             }
-            (Saturating(_, is_signed), _, 16) => (if is_signed { v_pk_sub_i16 } else { v_pk_sub_u16 }, Flags::CLAMP),
+            (Saturating(Binary::Sub, is_signed), _, 16) => {
+                (if is_signed { v_pk_sub_i16 } else { v_pk_sub_u16 }, Flags::CLAMP)
+            }
             _ => return false,
         };
         self.packed(value, Packed::new(op, flags), args, |this, args| this.lanewise(inst, lanewise, ty.element(), args))
@@ -416,6 +447,9 @@ impl Legaliser<'_> {
                 self.resize(count, 32, bits, false)
             }
             Reverse { by_bytes } => self.reverse(by_bytes, bits, a),
+            PointerMask if bits == 160 => {
+                self.on_buffer_offset(a, |this, offset| this.graph.binary(Binary::And, offset, this.graph.part(b, 0)))
+            }
             PointerMask => {
                 let mask = self.resize(b, 32 * u32::from(self.graph[b].dwords).max(1), bits, true);
                 self.arithmetic(Binary::And, a, mask)
@@ -456,6 +490,7 @@ impl Legaliser<'_> {
             SquareRoot => self.square_root(inst, ty, a),
             Exponential(base) => self.exponential(inst, base, ty, a),
             Logarithm(base) => self.logarithm(inst, base, ty, a),
+            Power => self.power(inst, ty, a, b),
             Trigonometric(ops) => self.trigonometric(ops, ty, a),
             _ => self.canonicalise(ty, a),
         }

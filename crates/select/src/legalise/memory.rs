@@ -16,6 +16,8 @@ pub struct Place {
     pub pointer: Ref,
     /// A buffer's vector and scalar offsets.
     pub offsets: [Ref; 2],
+    /// The number of a structured buffer's record.
+    pub record: Option<Ref>,
     pub align: u32,
     /// The pointer is at least this far into its object.
     pub depth: i64,
@@ -71,10 +73,14 @@ impl Legaliser<'_> {
             space::LOCAL => Space::Local,
             space::PRIVATE => Space::Private,
             space::FLAT => Space::Flat,
+            space::BUFFER => Space::Buffer,
             other => return Err(self.unsupported(format_args!("a plain access to address space {other}"))),
         };
+        let mut offsets = [Ref::NONE; 2];
         if ty.detail == space::CONSTANT_32 {
             pointer = self.widen_constant_pointer(pointer)?;
+        } else if space == Space::Buffer {
+            (pointer, offsets) = self.split_buffer_pointer(pointer);
         }
         let (object, is_read_only) =
             if space == Space::Global { self.object_of(inst.value(0)) } else { (Object::Unknown, false) };
@@ -91,7 +97,7 @@ impl Legaliser<'_> {
         let source = &self.job.function[inst.value(0)];
         let is_inside = source.op == Op::PtrOffset && source.flags.contains(ir::Flags::NO_SIGNED_WRAP);
         let depth = if is_inside { source.offset().max(0) } else { 0 };
-        Ok(Place { access, pointer, offsets: [Ref::NONE; 2], align: inst.access().align(), depth })
+        Ok(Place { access, pointer, offsets, record: None, align: inst.access().align(), depth })
     }
 
     /// The most bytes, of `left`, that one instruction moves at this alignment.
@@ -141,7 +147,7 @@ impl Legaliser<'_> {
             Space::Buffer => {
                 let offset = self.with_constant_last(place.offsets[0]);
                 let (offset, constant) = self.short_address(access.space, offset, start);
-                (place.pointer, offset, constant)
+                (place.pointer, place.record.map_or(offset, |record| self.graph.pair(record, offset)), constant)
             }
         };
         let is_divergent = op == graph::Op::Atomic
@@ -281,7 +287,11 @@ impl Legaliser<'_> {
     /// Reads from a kernel's arguments, which never change.
     pub(super) fn load_argument(&mut self, arguments: Ref, offset: u32, bytes: u32) -> Refs {
         let access = Access { is_invariant: true, is_unclobbered: true, ..self.plain_access(Space::Global) };
-        self.read(&Place { access, pointer: arguments, offsets: [Ref::NONE; 2], align: 4, depth: 0 }, offset, bytes)
+        self.read(
+            &Place { access, pointer: arguments, offsets: [Ref::NONE; 2], record: None, align: 4, depth: 0 },
+            offset,
+            bytes,
+        )
     }
 
     pub(super) fn load(&mut self, value: Value, inst: &Inst) -> Result<()> {
@@ -361,18 +371,5 @@ impl Legaliser<'_> {
         self.graph.accesses.push(access);
         self.graph.pinned(graph::Op::Fence, 0, &[], index, false);
         Ok(())
-    }
-
-    /// The place that the resource, offsets and policy of a raw buffer intrinsic name.
-    pub(super) fn buffer_place(&mut self, operands: &[u32], ty: Type) -> Result<Place> {
-        let &[resource, vector, scalar, policy] = operands else { return Err(self.malformed_call()) };
-        let policy = self.immediate(policy)?;
-        let access =
-            Access { policy: policy as u8, is_volatile: policy >> 31 != 0, ..self.plain_access(Space::Buffer) };
-        let [pointer, vector, scalar] = [resource, vector, scalar].map(|operand| self.whole(Value(operand)));
-        if [pointer, vector, scalar].map(|operand| self.graph[operand].dwords) != [4, 1, 1] {
-            return Err(self.malformed_call());
-        }
-        Ok(Place { access, pointer, offsets: [vector, scalar], align: (ty.element_bits() / 8).max(1), depth: 0 })
     }
 }

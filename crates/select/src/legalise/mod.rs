@@ -5,6 +5,7 @@
 
 mod address;
 mod amdgcn;
+mod amdgcn_names;
 mod bits;
 mod buffers;
 mod calls;
@@ -77,6 +78,7 @@ pub fn run(job: Job, shape: &Shape, graph: &mut Graph, buffers: &mut Buffers) ->
 impl Legaliser<'_> {
     fn block(&mut self, block: u32) -> Result<()> {
         let function = self.job.function;
+        let keeps_lines = !self.job.module.lines.places.is_empty();
         self.graph.enter(block);
         self.open_block(block)?;
         for member in self.shape.members(block) {
@@ -87,6 +89,10 @@ impl Legaliser<'_> {
                     _ if function[value].op != Op::Phi => self.instruction(value)?,
                     Some(previous) => self.resolve_inner_phi(value, previous, member.source)?,
                     None => {}
+                }
+                if keeps_lines {
+                    let (nodes, position) = (self.graph.nodes.len(), self.position());
+                    self.graph.positions.resize(nodes, position);
                 }
             }
         }
@@ -111,7 +117,7 @@ impl Legaliser<'_> {
             Op::Select if inst.ty.is_float() && self.select_as_extreme(value, inst)? => Ok(()),
             Op::Select if !function[inst.value(0)].ty.is_vector() => self.select_whole(value, inst),
             Op::CallIndirect => Err(self.unsupported("a call through a pointer")),
-            Op::InlineAsm => self.inline_asm(value, inst),
+            Op::InlineAsm => self.inline_asm(value, &self.job.module.inline_asm[inst.args[0] as usize]),
             _ if inst.ty.is_vector() && self.packed_instruction(value, inst)? => Ok(()),
             _ => {
                 let count = inst.direct_operands();

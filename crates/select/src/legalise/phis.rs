@@ -169,7 +169,7 @@ impl<'a> Legaliser<'a> {
             ways.push((None, BlockId(function.list(branch)[0])));
             for (constant, way) in function.cases(branch) {
                 let bits =
-                    function.constant(constant).ok_or_else(|| self.unsupported("a `switch` on more than 64 bits"))?;
+                    function.constant(constant).ok_or_else(|| self.unsupported("a `switch` case that is no number"))?;
                 ways.push((Some(Test::Within { value: branch.value(0), first: bits, last: bits }), way));
             }
         }

@@ -30,7 +30,7 @@ impl Shaper {
         for (value, target) in function.cases(inst) {
             let Some(value) = function.constant(value) else {
                 let position = function.positions[function.block(origin).last().map_or(0, |last| last.0 as usize)];
-                return Err(Diagnostic::error(position, "a `switch` on more than 64 bits is not supported"));
+                return Err(Diagnostic::error(position, "a case of a `switch` must be a number"));
             };
             if target != default && !is_dead_end(function, target) {
                 let target = self.block_starting_with(target, shape);

@@ -92,15 +92,7 @@ fn arithmetic(function: &Function, inst: Inst) -> Folded {
 /// Front ends start sums at zero, and write a subtraction as a sum with a product by minus one.
 fn float_arithmetic(function: &mut Function, value: Value) -> Folded {
     let inst = function[value];
-    let (sign, one) = (
-        1 << (inst.ty.element_bits() - 1),
-        match inst.ty.kind {
-            Kind::Half => 0x3c00,
-            Kind::BFloat => 0x3f80,
-            Kind::Float => 1f32.to_bits().into(),
-            _ => 1f64.to_bits(),
-        },
-    );
+    let (sign, one) = (1 << (inst.ty.element_bits() - 1), inst.ty.float_one());
     for [constant, other] in [[inst.value(1), inst.value(0)], [inst.value(0), inst.value(1)]] {
         match (inst.op, function.constant(constant)) {
             (Op::FAdd, Some(bits)) if bits == sign || bits == 0 && inst.flags.contains(Flags::NO_SIGNED_ZEROS) => {
