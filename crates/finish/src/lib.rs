@@ -100,5 +100,5 @@ pub fn pad_end(target: &Target, text: &mut Vec<u8>) {
     let mut filler = Vec::new();
     wavefold_isa::encode_valid(target, &Inst::new(op, &[], &[]), &mut filler);
     let missing = text.len().next_multiple_of(line) + lines * line - text.len();
-    text.extend(filler[0].to_le_bytes().into_iter().cycle().take(missing));
+    text.extend(filler[0].to_le_bytes().repeat(missing / 4));
 }

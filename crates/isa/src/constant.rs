@@ -49,25 +49,23 @@ impl Type {
         }
     }
 
+    /// How many of the top bits of 64 a constant of this type lacks.
+    #[inline]
+    const fn spare_bits(self) -> u32 {
+        48 * self.is_16_bit() as u32 + 32 * self.is_32_bit() as u32
+    }
+
     /// Keeps as many bits of a constant as it has.
     #[inline]
     const fn truncate(self, bits: u64) -> u64 {
-        match self.bytes() {
-            2 => bits as u16 as u64,
-            4 => bits as u32 as u64,
-            _ => bits,
-        }
+        bits & u64::MAX >> self.spare_bits()
     }
 
     /// The source code of the inline constant with these bits.
     #[inline]
     pub fn inline_code(self, bits: u64) -> Option<u32> {
         let bits = self.truncate(bits);
-        let signed = match self.bytes() {
-            2 => i64::from(bits as i16),
-            4 => i64::from(bits as i32),
-            _ => bits as i64,
-        };
+        let signed = (bits << self.spare_bits()) as i64 >> self.spare_bits();
         match signed {
             0..=64 => Some(ZERO + signed as u32),
             -16..0 => Some(ZERO + (64 - signed) as u32),
@@ -113,6 +111,8 @@ impl Operand {
     #[inline]
     pub fn inline_code(self, ty: Type) -> Option<u32> {
         match self.kind {
+            // These mean the same to every type.
+            Kind::Const if self.value <= 64 => Some(ZERO + self.value),
             Kind::Const | Kind::ConstHigh => ty.of_constant(self.view.select).inline_code(self.constant_bits(ty)?),
             Kind::Inline => Some(self.value),
             _ => None,

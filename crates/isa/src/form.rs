@@ -104,6 +104,11 @@ impl Form {
     }
 
     #[inline]
+    pub(crate) const fn is_absent(self) -> bool {
+        self.0 as u8 == Format::Absent as u8
+    }
+
+    #[inline]
     pub const fn opcode(self) -> u32 {
         (self.0 >> 16) as u16 as u32
     }

@@ -18,6 +18,8 @@ pub enum Element {
 
 /// What a slot of an instruction holds. `B` is any integer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+// With a tag of its own, a test for a type is one comparison.
+#[repr(u8)]
 pub enum Type {
     None,
     /// Memory data of one byte, which a load zero-extends.
@@ -53,6 +55,7 @@ pub enum Type {
 
 impl Type {
     /// Its size in memory. A mask and `Any` have none.
+    #[inline]
     pub const fn bytes(self) -> u32 {
         match self {
             Self::None | Self::Mask | Self::Any => 0,
@@ -65,18 +68,35 @@ impl Type {
     }
 
     /// The registers that it takes. A mask takes `Target::mask_dwords`.
+    #[inline]
     pub const fn dwords(self) -> u8 {
-        self.bytes().div_ceil(4) as u8
+        match self {
+            Self::Tuple(_, dwords) => dwords,
+            _ => !matches!(self, Self::None | Self::Mask | Self::Any) as u8 + self.is_64_bit() as u8,
+        }
     }
 
+    #[inline]
     pub const fn is_16_bit(self) -> bool {
-        self.bytes() == 2
+        matches!(self, Self::I16 | Self::B16 | Self::F16 | Self::BF16)
     }
 
+    #[inline]
+    pub(crate) const fn is_32_bit(self) -> bool {
+        matches!(self, Self::B32 | Self::F32 | Self::PackedB16 | Self::PackedF16 | Self::PackedBF16 | Self::Mixed)
+    }
+
+    #[inline]
+    const fn is_64_bit(self) -> bool {
+        matches!(self, Self::B64 | Self::I64 | Self::F64 | Self::PackedF32)
+    }
+
+    #[inline]
     pub const fn is_packed(self) -> bool {
         matches!(self, Self::PackedB16 | Self::PackedF16 | Self::PackedBF16 | Self::PackedF32)
     }
 
+    #[inline]
     pub const fn is_float(self) -> bool {
         use Type::*;
         matches!(self, F16 | BF16 | F32 | F64 | PackedF16 | PackedBF16 | PackedF32 | Mixed)

@@ -1,5 +1,7 @@
 //! Operands: a register range or a constant, seen through a view.
 
+use std::hash::{Hash, Hasher};
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Kind {
     /// An empty slot, or `off`.
@@ -60,6 +62,7 @@ bitflags::bitflags! {
 /// `select` stands for SDWA selections, for `op_sel` and `.h` on a 16-bit operand (`Word1`), and for the half
 /// operands of mixed-precision instructions (`Word0`, `Word1`).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[repr(C)]
 pub struct View {
     pub select: Select,
     pub modifiers: Modifiers,
@@ -69,13 +72,27 @@ impl View {
     pub const PLAIN: Self = Self { select: Select::Dword, modifiers: Modifiers::empty() };
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, Eq)]
+#[repr(C)]
 pub struct Operand {
     /// The first register, or a constant's bits.
     pub value: u32,
     pub kind: Kind,
     pub dwords: u8,
     pub view: View,
+}
+
+impl PartialEq for Operand {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        self.word() == other.word()
+    }
+}
+
+impl Hash for Operand {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.word().hash(state);
+    }
 }
 
 impl Operand {
@@ -95,43 +112,60 @@ impl Operand {
     pub const SCC: u32 = 253;
     pub const LDS_DIRECT: u32 = 254;
 
+    #[inline]
     pub const fn new(kind: Kind, value: u32, dwords: u8) -> Self {
         Self { value, kind, dwords, view: View::PLAIN }
     }
 
+    /// All its fields as they lie in memory, so that a comparison is one machine instruction.
+    #[inline]
+    const fn word(&self) -> u64 {
+        let bytes = [self.kind as u8, self.dwords, self.view.select as u8, self.view.modifiers.bits()];
+        self.value as u64 | (u32::from_le_bytes(bytes) as u64) << 32
+    }
+
+    #[inline]
     pub const fn sgpr(first: u32, dwords: u8) -> Self {
         Self::new(Kind::Sgpr, first, dwords)
     }
 
+    #[inline]
     pub const fn vgpr(first: u32, dwords: u8) -> Self {
         Self::new(Kind::Vgpr, first, dwords)
     }
 
+    #[inline]
     pub const fn constant(bits: u32) -> Self {
         Self::new(Kind::Const, bits, 1)
     }
 
+    #[inline]
     pub const fn is_none(self) -> bool {
         matches!(self.kind, Kind::None)
     }
 
+    #[inline]
     pub const fn is_virtual(self) -> bool {
         matches!(self.kind, Kind::VirtualScalar | Kind::VirtualVector)
     }
 
+    #[inline]
     pub const fn is_scalar(self) -> bool {
         matches!(self.kind, Kind::Sgpr | Kind::VirtualScalar)
     }
 
+    #[inline]
     pub const fn is_vector(self) -> bool {
         matches!(self.kind, Kind::Vgpr | Kind::Agpr | Kind::VirtualVector)
     }
 
+    #[inline]
     pub const fn is_constant(self) -> bool {
         matches!(self.kind, Kind::Const | Kind::ConstHigh | Kind::Literal | Kind::Inline)
     }
 
     /// `dwords` dwords of a register range or a constant, from its dword number `first` on.
+    #[inline]
     pub const fn part(self, first: u8, dwords: u8) -> Self {
         match self.kind {
             Kind::Const | Kind::ConstHigh if dwords == self.dwords => self,
@@ -144,6 +178,7 @@ impl Operand {
     }
 
     /// The register numbers that it covers.
+    #[inline]
     pub const fn registers(self) -> std::ops::Range<u32> {
         self.value..self.value + self.dwords as u32
     }

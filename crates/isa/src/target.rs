@@ -233,7 +233,7 @@ impl Target {
     /// Whether the hardware has this opcode. It has no pseudo-instruction.
     #[inline]
     pub fn supports(&self, op: Op) -> bool {
-        self.form(op).format() != Format::Absent
+        !self.form(op).is_absent()
     }
 
     /// Whether the opcode has this encoding, for some operands.

@@ -108,9 +108,15 @@ type Reader<'a> = Coder<'a, true>;
 type Writer<'a> = Coder<'a, false>;
 
 impl Writer<'_> {
+    #[inline]
     fn finish(&self, out: &mut Vec<u32>) {
-        out.extend(self.words[..self.fixed_words].iter().copied());
-        out.extend(self.literal);
+        // A copy of a fixed size needs no call.
+        let end = out.len() + self.fixed_words;
+        out.extend_from_slice(&self.words);
+        out.truncate(end);
+        if let Some(literal) = self.literal {
+            out.push(literal);
+        }
     }
 }
 

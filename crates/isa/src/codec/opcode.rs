@@ -25,7 +25,6 @@ const TYPED_BUFFER: u32 = 0x80 << 14;
 #[derive(Clone, Copy)]
 struct Header(u32, u32, Field);
 
-#[inline]
 const fn header(format: Format, generation: Generation) -> Option<Header> {
     use Format::*;
     const TOP_6: u32 = 0xfc00_0000;
@@ -75,6 +74,17 @@ const fn header(format: Format, generation: Generation) -> Option<Header> {
     Some(Header(bits, mask, Field::new(at, width)))
 }
 
+/// Every [`header`], by generation from gfx8 on and by format.
+static HEADERS: [[Option<Header>; Format::ALL.len()]; 5] = {
+    let (mut table, mut cell) = ([[None; Format::ALL.len()]; 5], 0);
+    while cell < table.as_flattened().len() {
+        let (row, column) = (cell / Format::ALL.len(), cell % Format::ALL.len());
+        table[row][column] = header(Format::ALL[column], [Gfx8, Gfx9, Gfx10, Gfx11, Gfx12][row]);
+        cell += 1;
+    }
+    table
+};
+
 /// Where gfx10 put the top bit of an opcode that outgrew its field.
 #[inline]
 const fn top_opcode_bit(format: Format, generation: Generation) -> Option<u32> {
@@ -116,7 +126,8 @@ impl Writer<'_> {
     pub(super) fn write_opcode(&mut self) -> Format {
         let (op, generation) = (self.inst.op, self.generation);
         let (form, format) = (self.target.form(op), self.target.format(op, self.inst.encoding));
-        let Some(Header(mut bits, _, field)) = header(format, generation) else { return Format::Absent };
+        let header = HEADERS[generation as usize - Gfx8 as usize][format as usize];
+        let Some(Header(mut bits, _, field)) = header else { return Format::Absent };
         let opcode = form.opcode() + if format == Format::Vop3 { long_offset(form.format(), generation) } else { 0 };
         if format == Format::Image && generation == Gfx12 && uses_sampler_format(op) {
             bits = SAMPLE;
