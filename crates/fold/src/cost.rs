@@ -87,8 +87,12 @@ fn issue(target: &Target, inst: &Inst) -> i32 {
 /// Of the copies that make an instruction's operands legal.
 #[inline]
 pub fn moves(target: &Target, inst: &Inst) -> i32 {
-    let Some(plan) = encoding::plan(target, inst) else { return 0 };
-    let to_vector = (0..inst.srcs.len()).filter(|slot| plan.to_vector >> slot & 1 == 1);
-    let to_vector = to_vector.map(|slot| if plan.inst.srcs[slot].is_constant() { VECTOR_CONSTANT } else { VECTOR });
+    if !encoding::needs_plan(target, inst) {
+        return 0;
+    }
+    let mut inst = *inst;
+    let plan = encoding::plan(target, &mut inst);
+    let to_vector = encoding::slots(plan.to_vector);
+    let to_vector = to_vector.map(|slot| if inst.srcs[slot].is_constant() { VECTOR_CONSTANT } else { VECTOR });
     to_vector.sum::<i32>() + plan.to_scalar.count_ones() as i32 * SCALAR_CONSTANT
 }

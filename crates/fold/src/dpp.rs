@@ -48,8 +48,10 @@ fn absorbing(graph: &Graph, slot: usize) -> Result<Inst, Refusal> {
         graph.defining_index(root.srcs[slot]).filter(|&index| index >= graph.block_start).ok_or(Refusal::NoMatch)?;
     let mov = graph.inst(index);
     // The pattern belongs to the first source, but on some opcodes the hardware exchanges the sources before it.
-    let inst = if slot == 0 { Some(*root) } else { encoding::commuted(target, root) };
-    let mut inst = inst.filter(|inst| dpp_source(target, inst.op) == 0).ok_or(Refusal::NoEncoding(root.op))?;
+    let mut inst = *root;
+    if slot != 0 && !encoding::commute(target, &mut inst) || dpp_source(target, inst.op) != 0 {
+        return Err(Refusal::NoEncoding(root.op));
+    }
     if !root.defs[0].is_virtual() || root.defs[0].view != View::PLAIN || !inst.srcs[Inst::TIED].is_none() {
         return Err(Refusal::NoEncoding(root.op));
     }
@@ -70,7 +72,7 @@ fn absorbing(graph: &Graph, slot: usize) -> Result<Inst, Refusal> {
             return Err(Refusal::LanesMaskedOff);
         }
     }
-    encoding::check(target, &inst)?;
+    encoding::check(graph, &inst)?;
     if cost::moves(target, &inst) - cost::moves(target, root) < cost::VECTOR { Ok(inst) } else { Err(Refusal::NoGain) }
 }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use wavefold_isa::{Class, Inst, Kind, Op, Operand, Traits, Type, Unit};
 
-use crate::graph::{Graph, State, Value, classify};
+use crate::graph::{Graph, State, Value, classify, for_each_read, is_unused};
 use crate::log::Refusal;
 use crate::{cost, encoding, known};
 
@@ -43,7 +43,7 @@ impl Graph {
         if let Some(bits) = known::constant_result(self, &inst) {
             return Ok(Operand::constant(bits));
         }
-        encoding::check(&self.target, &inst)?;
+        encoding::check(self, &inst)?;
         if inst.op.has(Traits::WRITES_SCC) && self.state(self.root).contains(State::SCC_LIVE) {
             return Err(Refusal::SccLive);
         }
@@ -64,7 +64,7 @@ impl Graph {
                 _ => (Kind::VirtualVector, ty.dwords().max(1)),
             };
             *def = Operand { view: def.view, ..self.function.new_register(kind, dwords) };
-            self.values.resize(self.function.known_zero.len(), Value { definition: index, ..Value::UNUSED });
+            (0..dwords).for_each(|_| self.values.push(Value { definition: index, ..Value::UNUSED }));
         }
         self.function.insts.push(inst);
         self.states.push(classify(&inst));
@@ -150,7 +150,7 @@ impl Graph {
         self.add_use(result, 1);
         let mut gain = -cost::of_becoming(self, result);
         for index in (self.draft_start..self.states.len() as u32).rev() {
-            if self.is_unused(self.inst(index)) {
+            if is_unused(&self.values, self.inst(index)) {
                 self.states[index as usize] = State::DEAD;
             } else {
                 self.acquire(index);
@@ -168,7 +168,7 @@ impl Graph {
         }
         for index in self.draft_start..self.states.len() as u32 {
             if !self.state(index).contains(State::DEAD) {
-                self.for_each_read(index, |graph, register| graph.values[register].uses -= 1);
+                for_each_read(&self.function, index, |register| self.values[register].uses -= 1);
             }
         }
         self.add_use(result, -1);

@@ -1,10 +1,14 @@
 //! What the encodings allow: which views an instruction can have, and where its sources must be.
 
+use std::cell::RefCell;
+
+use rustc_hash::FxHashMap;
 use wavefold_isa::{
-    Class, Encoding, Feature, Inst, Kind, Modifiers, Op, Operand, Options, Select, Target, Traits, Type, Unit, View,
+    Class, Encoding, Feature, Flags, Inst, Kind, Modifiers, Op, Operand, Options, Select, Slot, Target, Traits, Type,
+    Unit, View,
 };
 
-use crate::graph::{has_plain_result, is_plain};
+use crate::graph::{Graph, has_plain_result, is_plain, kinds};
 use crate::log::Refusal;
 
 /// Each plain add or subtract, and the form with a carry that stands in for it on a target without it.
@@ -32,7 +36,8 @@ pub fn takes_signs(target: &Target, op: Op, slot: usize) -> bool {
 
 /// Whether the target can encode an instruction, given sources in the right registers.
 #[inline]
-pub fn check(target: &Target, inst: &Inst) -> Result<(), Refusal> {
+pub fn check(graph: &Graph, inst: &Inst) -> Result<(), Refusal> {
+    let target = &graph.target;
     let op = hardware_op(target, inst.op);
     if !target.supports(op) && op != Op::p_copy {
         return Err(Refusal::Unsupported(op));
@@ -43,11 +48,27 @@ pub fn check(target: &Target, inst: &Inst) -> Result<(), Refusal> {
     };
     let is_ordinary = inst.encoding == Encoding::Native && inst.defs[0].view == View::PLAIN && has_plain_result(inst);
     if is_ordinary && (is_plain(inst) || inst.srcs.iter().enumerate().all(has_only_signs))
-        || has_encoding(target, Inst { op, ..*inst })
+        || graph.encodable.contains(target, op, inst)
     {
         Ok(())
     } else {
         Err(Refusal::NoEncoding(op))
+    }
+}
+
+/// An instruction without its registers and constants.
+type Pattern = (Op, Encoding, u8, Flags, i32, u32, [u16; 6]);
+
+/// What `has_encoding` has answered for one target. Code asks the same few questions again and again.
+#[derive(Default)]
+pub struct Encodable(RefCell<FxHashMap<Pattern, bool>>);
+
+impl Encodable {
+    fn contains(&self, target: &Target, op: Op, inst: &Inst) -> bool {
+        let views =
+            Slot::ALL.map(|slot| u16::from_le_bytes([inst[slot].view.select as u8, inst[slot].view.modifiers.bits()]));
+        let pattern = (op, inst.encoding, inst.output_scale, inst.flags, inst.imm, inst.control, views);
+        *self.0.borrow_mut().entry(pattern).or_insert_with(|| has_encoding(target, Inst { op, ..*inst }))
     }
 }
 
@@ -98,129 +119,149 @@ pub fn on_words(inst: &Inst) -> Option<Inst> {
     })
 }
 
-/// The same instruction with its first two sources exchanged.
+/// Exchanges the first two sources, if the target has an opcode for that.
 #[inline]
-pub fn commuted(target: &Target, inst: &Inst) -> Option<Inst> {
-    let op = inst.op.commuted().filter(|&op| target.supports(hardware_op(target, op)))?;
-    let [first, second, third, tied] = inst.srcs;
-    Some(Inst { op, srcs: [second, first, third, tied], ..*inst })
+pub fn commute(target: &Target, inst: &mut Inst) -> bool {
+    let Some(op) = inst.op.commuted().filter(|&op| target.supports(hardware_op(target, op))) else { return false };
+    inst.op = op;
+    inst.srcs.swap(0, 1);
+    true
 }
 
-/// How to make an instruction's sources legal. The masks have a bit for each slot whose source must be copied.
+/// The copies that make an instruction's sources legal. The masks have a bit for each slot whose source must be copied.
+#[derive(Clone, Copy, Default)]
 pub struct Plan {
-    pub inst: Inst,
     pub to_vector: u8,
     pub to_scalar: u8,
 }
 
-/// `None` if the instruction is legal as it is.
+const SCALARS: u32 = 1 << Kind::Sgpr as u32 | 1 << Kind::VirtualScalar as u32;
+const CONSTANTS: u32 =
+    1 << Kind::Const as u32 | 1 << Kind::ConstHigh as u32 | 1 << Kind::Literal as u32 | 1 << Kind::Inline as u32;
+
+/// Whether an instruction may be illegal as it is.
 #[inline]
-pub fn plan(target: &Target, inst: &Inst) -> Option<Plan> {
-    let info = inst.op.info();
+pub fn needs_plan(target: &Target, inst: &Inst) -> bool {
+    let (info, kinds) = (inst.op.info(), kinds(&inst.srcs));
     match info.unit {
-        Unit::Scalar if inst.srcs.iter().any(|source| source.is_constant()) => plan_scalar(inst),
-        Unit::Vector | Unit::Transcendental if !info.has(Traits::CROSS_LANE) && info.def_class != Class::Scalar => {
-            is_crowded(target, inst).then(|| plan_vector(target, inst))
+        _ if kinds & (SCALARS | CONSTANTS) == 0 => false,
+        Unit::Scalar => kinds & CONSTANTS != 0,
+        Unit::Vector | Unit::Transcendental => {
+            !info.has(Traits::CROSS_LANE) && info.def_class != Class::Scalar && is_crowded(target, inst)
         }
-        _ => None,
+        _ => false,
     }
+}
+
+/// Gives an instruction that `needs_plan` the form that takes the fewest copies.
+#[inline]
+pub fn plan(target: &Target, inst: &mut Inst) -> Plan {
+    if inst.op.unit() == Unit::Scalar { plan_scalar(inst) } else { plan_vector(target, inst) }
+}
+
+/// The slots that have a bit in `mask`.
+#[inline]
+pub fn slots(mut mask: u8) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let slot = (mask != 0).then(|| mask.trailing_zeros() as usize % 4);
+        mask &= mask.wrapping_sub(1);
+        slot
+    })
+}
+
+/// A bit for each source of one of these kinds.
+#[inline]
+fn sources_among(inst: &Inst, kinds: u32) -> u8 {
+    (0..4).fold(0, |mask, slot| mask | (kinds >> inst.srcs[slot].kind as u32 & 1) << slot) as u8
 }
 
 /// Whether the sources are more than any plain vector instruction takes: vector registers, small numbers, and one
 /// scalar register.
-#[inline]
 fn is_crowded(target: &Target, inst: &Inst) -> bool {
-    let (mut scalars, mut others) = (0, false);
-    for source in &inst.srcs {
-        scalars += u32::from(source.is_scalar());
-        others |= source.is_constant();
-    }
-    if scalars == 0 && !others {
-        return false;
-    }
-    let is_small = |source: &Operand| !source.is_constant() || source.kind == Kind::Const && source.value <= 64;
     let (info, form) = (inst.op.info(), target.form(inst.op));
+    // The short encodings want a vector register second.
+    let wants_commuting = !inst.srcs[1].is_vector() && !inst.srcs[1].is_none() && form.format().is_short_vector();
+    let is_small = |source: &Operand| !source.is_constant() || source.kind == Kind::Const && source.value <= 64;
+    if wants_commuting || !inst.srcs.iter().all(is_small) || slots(sources_among(inst, SCALARS)).nth(1).is_some() {
+        return true;
+    }
     let takes_anything =
         info.src_classes == [Class::Any; 4] && !form.has(Options::SHORT_ONLY) && inst.srcs[Inst::TIED].is_none();
     let is_ordinary = inst.encoding == Encoding::Native && inst.defs[0].view == View::PLAIN && is_plain(inst);
-    let has_constant_mask = info.srcs[2] == Type::Mask && inst.srcs[2].is_constant();
-    // The short encodings want a vector register second.
-    let wants_commuting = !inst.srcs[1].is_vector() && !inst.srcs[1].is_none() && form.format().is_short_vector();
-    scalars > 1
-        || wants_commuting
-        || has_constant_mask
-        || !(takes_anything && is_ordinary && inst.srcs.iter().all(is_small))
+    !(takes_anything && is_ordinary) || info.srcs[2] == Type::Mask && inst.srcs[2].is_constant()
 }
 
-fn plan_scalar(inst: &Inst) -> Option<Plan> {
+fn plan_scalar(inst: &Inst) -> Plan {
     let info = inst.op.info();
     let (mut literal, mut to_scalar) = (None, 0);
-    for (slot, source) in inst.srcs.iter().enumerate().filter(|(_, source)| source.is_constant()) {
-        let ty = info.srcs[slot];
+    for slot in slots(sources_among(inst, CONSTANTS)) {
+        let (source, ty) = (inst.srcs[slot], info.srcs[slot]);
         let takes_constant = !matches!(info.src_classes[slot], Class::ScalarRegister | Class::Tied) && ty != Type::None;
         let fits = takes_constant
             && (source.is_inline(ty) || source.literal(ty).is_some_and(|bits| *literal.get_or_insert(bits) == bits));
         to_scalar |= u8::from(!fits) << slot;
     }
-    (to_scalar != 0).then_some(Plan { inst: *inst, to_vector: 0, to_scalar })
+    Plan { to_vector: 0, to_scalar }
 }
 
-fn plan_vector(target: &Target, inst: &Inst) -> Plan {
+fn plan_vector(target: &Target, inst: &mut Inst) -> Plan {
     let is_dpp = inst.encoding != Encoding::Native;
-    let mut inst = *inst;
     if !is_dpp && inst.srcs[0].is_vector() && !inst.srcs[1].is_vector() {
-        inst = commuted(target, &inst).unwrap_or(inst);
+        commute(target, inst);
     }
-    let form = target.form(hardware_op(target, inst.op));
-    let is_selected = |operand: &Operand| operand.view.select != Select::Dword;
-    let is_sdwa = (is_selected(&inst.defs[0]) || inst.srcs.iter().any(is_selected))
-        && target.supports_encoding(hardware_op(target, inst.op), Encoding::Sdwa);
+    let (info, op) = (inst.op.info(), hardware_op(target, inst.op));
+    let form = target.form(op);
+    let selects = inst.srcs.iter().fold(inst.defs[0].view.select as u8, |all, source| all | source.view.select as u8);
+    let is_sdwa = selects != 0 && target.supports_encoding(op, Encoding::Sdwa);
     let can_be_short =
-        form.format().is_short_vector() && is_plain(&inst) && (inst.srcs[1].is_vector() || inst.srcs[1].is_none());
-    let has_literal = !is_dpp && !is_sdwa && (can_be_short || target.has(Feature::LongLiteral));
-    let info = inst.op.info();
+        form.format().is_short_vector() && (inst.srcs[1].is_vector() || inst.srcs[1].is_none()) && is_plain(inst);
+    let vector_slots = match () {
+        _ if is_sdwa && !target.has(Feature::SdwaScalarOperands) => 0b1111,
+        _ => (0b0011 * u8::from(is_dpp)) | (0b1110 * u8::from(form.has(Options::SHORT_ONLY))),
+    };
 
-    let mut plan = Plan { inst, to_vector: 0, to_scalar: 0 };
+    let mut plan = Plan::default();
     let mut bus = Bus { room: target.constant_bus_limit(inst.op), riders: [Operand::NONE; 3] };
-    let (mut scalars, mut literals) = (0u8, 0u8);
-    for (slot, source) in inst.srcs.into_iter().enumerate() {
-        let (ty, class) = (info.srcs[slot], info.src_classes[slot]);
-        let needs_vector = matches!(class, Class::Vector | Class::Tied)
-            || ty == Type::None
-            || is_dpp && slot < 2
-            || is_sdwa && !target.has(Feature::SdwaScalarOperands)
-            || form.has(Options::SHORT_ONLY) && slot > 0;
-        match source.kind {
-            Kind::None | Kind::Undef => {}
-            _ if source.is_vector() => {}
-            _ if ty == Type::Mask || class == Class::Literal => {
-                plan.to_scalar |= u8::from(ty == Type::Mask && source.is_constant()) << slot;
-                bus.board(source);
-            }
-            _ if needs_vector => plan.to_vector |= 1 << slot,
-            _ if source.is_scalar() => scalars |= 1 << slot,
-            _ if source.is_inline(ty) => {}
-            _ => match inline_through_view(target, &inst, slot).filter(|_| !can_be_short) {
-                Some(inline) => plan.inst.srcs[slot] = inline,
-                None => literals |= 1 << slot,
-            },
+    let (mut scalars, mut literals, mut has_new_view) = (0u8, 0u8, false);
+    // A scalar that is read twice goes first.
+    let order = if inst.srcs[1].value == inst.srcs[2].value { [0b110, 0b001] } else { [0b111, 0] };
+    for slot in slots(sources_among(inst, SCALARS | CONSTANTS)) {
+        let (source, ty, class) = (inst.srcs[slot], info.srcs[slot], info.src_classes[slot]);
+        if ty == Type::Mask || class == Class::Literal {
+            plan.to_scalar |= u8::from(ty == Type::Mask && source.is_constant()) << slot;
+            bus.board(source);
+        } else if matches!(class, Class::Vector | Class::Tied) || ty == Type::None || vector_slots >> slot & 1 == 1 {
+            plan.to_vector |= 1 << slot;
+        } else if source.is_scalar() {
+            scalars |= 1 << slot;
+        } else if source.is_inline(ty) {
+            continue;
+        } else if !can_be_short && let Some(inline) = inline_through_view(target, inst, slot) {
+            (inst.srcs[slot], has_new_view) = (inline, true);
+        } else {
+            literals |= 1 << slot;
         }
     }
-    // A scalar that is read twice goes first.
-    let order = if inst.srcs[1].value == inst.srcs[2].value { [1, 2, 0] } else { [0, 1, 2] };
-    for slot in order.into_iter().filter(|slot| scalars >> slot & 1 == 1) {
-        plan.to_vector |= u8::from(!bus.board(inst.srcs[slot])) << slot;
+    if scalars | literals == 0 {
+        return plan;
     }
-    if literals.count_ones() == 1
+    for group in order {
+        for slot in slots(scalars & group) {
+            plan.to_vector |= u8::from(!bus.board(inst.srcs[slot])) << slot;
+        }
+    }
+    let has_literal = !is_dpp && !is_sdwa && (can_be_short || target.has(Feature::LongLiteral));
+    if !has_literal
+        && literals.is_power_of_two()
         && scalars == 0
-        && plan.inst == inst
-        && let Some(inst) =
-            with_literal_slot(target, &inst, literals.trailing_zeros() as usize).filter(|_| !has_literal)
+        && !has_new_view
+        && let Some(roomy) = with_literal_slot(target, inst, literals.trailing_zeros() as usize)
     {
-        return Plan { inst, ..plan };
+        *inst = roomy;
+        return plan;
     }
     let mut literal = None;
-    for slot in (0..3).filter(|slot| literals >> slot & 1 == 1) {
+    for slot in slots(literals & 0b111) {
         let (source, ty) = (inst.srcs[slot], info.srcs[slot]);
         if !bus.board(source) {
             plan.to_vector |= 1 << slot;

@@ -114,7 +114,7 @@ impl Fields {
         let is_alive = |shared: &Operand| graph.value(*shared).uses > 0;
         let shared = isolated.filter(is_alive).map_or_else(|| isolate(graph, *layout), Ok);
         let selecting = shared.and_then(|shared| {
-            let bytes = Bytes([Byte::Of(Register::new(shared), byte), ZERO, ZERO, ZERO]);
+            let bytes = Bytes([Byte::of(Register::new(shared), byte), ZERO, ZERO, ZERO]);
             Ok((shared, views::reading_bytes(graph, &root, slot, bytes)?))
         });
         let Ok((shared, inst)) = selecting else { return graph.roll_back(checkpoint) };

@@ -6,6 +6,7 @@ use std::ops::Range;
 use wavefold_isa::{Encoding, Flags, Inst, Kind, Op, Operand, Target, Traits, Unit, View};
 use wavefold_mir::{Exit, Function};
 
+use crate::encoding::Encodable;
 use crate::known::Shape;
 use crate::log::Event;
 
@@ -65,6 +66,7 @@ pub struct Graph {
     /// New instructions are added to the end of `function.insts`, outside any block.
     pub function: Function,
     pub target: Target,
+    pub encodable: Encodable,
     pub values: Vec<Value>,
     pub states: Vec<State>,
     /// The first instruction of the block being visited.
@@ -87,6 +89,7 @@ impl Graph {
         Self {
             function: Function::default(),
             target,
+            encodable: Encodable::default(),
             values: Vec::new(),
             states: Vec::new(),
             block_start: 0,
@@ -156,19 +159,24 @@ impl Graph {
     /// The index of the instruction, in any block, whose first result is exactly this operand's registers.
     #[inline]
     pub fn defining_index(&self, operand: Operand) -> Option<u32> {
+        self.defining(operand).map(|(index, _)| index)
+    }
+
+    #[inline(always)]
+    fn defining(&self, operand: Operand) -> Option<(u32, &Inst)> {
         if !operand.is_virtual() {
             return None;
         }
         let index = self.value(operand).definition;
-        let result = self.function.insts.get(index as usize)?.defs[0];
-        (result.value == operand.value && result.dwords == operand.dwords).then_some(index)
+        let inst = self.function.insts.get(index as usize)?;
+        (inst.defs[0].value == operand.value && inst.defs[0].dwords == operand.dwords).then_some((index, inst))
     }
 
     /// The simple instruction in this block that computes an operand, before its view applies.
-    #[inline]
+    #[inline(always)]
     pub fn definition(&self, operand: Operand) -> Option<&Inst> {
-        let index = self.defining_index(operand)?;
-        (index >= self.block_start && self.state(index).contains(State::SIMPLE)).then(|| self.inst(index))
+        let (index, inst) = self.defining(operand)?;
+        (index >= self.block_start && self.state(index).contains(State::SIMPLE)).then_some(inst)
     }
 
     /// As `definition`, if nothing else reads the operand.
@@ -187,19 +195,12 @@ impl Graph {
     /// that a vector instruction read need not: it goes on changing after a lane has left a loop.
     #[inline]
     pub fn dominating_definition(&self, operand: Operand) -> Option<&Inst> {
-        let index = self.defining_index(operand).filter(|&index| self.state(index).contains(State::SIMPLE))?;
-        let inst = self.inst(index);
+        let (index, inst) = self.defining(operand).filter(|&(index, _)| self.state(index).contains(State::SIMPLE))?;
         let is_here = index >= self.block_start;
         (is_here
             || operand.is_scalar() && inst.op.unit() == Unit::Scalar
             || !inst.srcs.iter().any(|src| src.is_scalar()))
         .then_some(inst)
-    }
-
-    #[inline]
-    pub fn is_unused(&self, inst: &Inst) -> bool {
-        let is_read = |def: Operand| def.is_virtual() && self.values[dwords(def)].iter().any(|value| value.uses != 0);
-        !is_read(inst.defs[0]) && !is_read(inst.defs[1])
     }
 
     /// Finds each register's definition and counts its uses, leaving out dead instructions.
@@ -228,7 +229,7 @@ impl Graph {
             let inst = &self.function.insts[index as usize];
             let mut state = if is_wave_block { State::HAS_EFFECT } else { classify(inst) };
             state.set(State::SCC_LIVE, is_scc_live);
-            if self.is_needless(inst, state) {
+            if is_needless(&self.values, inst, state) {
                 continue;
             }
             is_scc_live = is_scc_live_before(inst, is_scc_live);
@@ -256,17 +257,11 @@ impl Graph {
         }
     }
 
-    #[inline]
-    pub fn is_needless(&self, inst: &Inst, state: State) -> bool {
-        let is_needed =
-            state.contains(State::HAS_EFFECT) || state.contains(State::SCC_LIVE) && inst.op.has(Traits::WRITES_SCC);
-        !is_needed && self.is_unused(inst)
-    }
-
     /// Counts one more use of each source of an instruction.
     #[inline]
     pub fn acquire(&mut self, index: u32) {
-        self.for_each_read(index, |graph, register| graph.values[register].uses += 1);
+        let Self { function, values, .. } = self;
+        for_each_read(function, index, |register| values[register].uses += 1);
     }
 
     /// Takes away the uses that an instruction makes, and those of all that this leaves unused. Lists them in `dying`.
@@ -276,15 +271,14 @@ impl Graph {
         let mut next = 0;
         while let Some(&index) = self.dying.get(next) {
             next += 1;
-            self.for_each_read(index, |graph, register| {
-                let value = &mut graph.values[register];
+            let Self { function, values, states, dying, .. } = self;
+            for_each_read(function, index, |register| {
+                let value = &mut values[register];
                 value.uses -= 1;
                 let Value { definition, uses, .. } = *value;
-                if uses == 0
-                    && definition != NO_INST
-                    && graph.is_needless(graph.inst(definition), graph.state(definition))
-                {
-                    graph.dying.push(definition);
+                let has_died = |index: usize| is_needless(values, &function.insts[index], states[index]);
+                if uses == 0 && definition != NO_INST && has_died(definition as usize) {
+                    dying.push(definition);
                 }
             });
         }
@@ -295,17 +289,28 @@ impl Graph {
             self.states[index as usize] = State::DEAD;
         }
     }
+}
 
-    #[inline]
-    pub fn for_each_read(&mut self, index: u32, mut visit: impl FnMut(&mut Self, usize)) {
-        let Inst { op, srcs, imm, control, .. } = *self.inst(index);
-        if op == Op::p_tuple {
-            for element in imm as usize..imm as usize + control as usize {
-                for_each_register(&[self.function.lists[element]], |register| visit(self, register));
-            }
-        }
-        for_each_register(&srcs, |register| visit(self, register));
+/// Visits the virtual registers that an instruction other than a call reads.
+#[inline(always)]
+pub fn for_each_read(function: &Function, index: u32, mut visit: impl FnMut(usize)) {
+    let inst = &function.insts[index as usize];
+    for source in if inst.op == Op::p_tuple { function.list(inst) } else { &inst.srcs } {
+        for_each_register(&[*source], &mut visit);
     }
+}
+
+#[inline]
+pub fn is_unused(values: &[Value], inst: &Inst) -> bool {
+    let has_uses = |register: usize| values[register].uses != 0;
+    let is_read = |def: Operand| def.is_virtual() && (has_uses(def.value as usize) || dwords(def).any(has_uses));
+    !is_read(inst.defs[0]) && !is_read(inst.defs[1])
+}
+
+#[inline]
+pub fn is_needless(values: &[Value], inst: &Inst, state: State) -> bool {
+    let has_live_scc = || state.contains(State::SCC_LIVE) && inst.op.has(Traits::WRITES_SCC);
+    is_unused(values, inst) && !state.contains(State::HAS_EFFECT) && !has_live_scc()
 }
 
 #[inline]
@@ -320,7 +325,7 @@ pub fn for_each_register<const N: usize>(operands: &[Operand; N], mut visit: imp
         if operand.is_virtual() {
             visit(operand.value as usize);
             if operand.dwords > 1 {
-                dwords(*operand).skip(1).for_each(&mut visit);
+                (operand.value as usize + 1..dwords(*operand).end).for_each(&mut visit);
             }
         }
     }
@@ -358,7 +363,7 @@ const PHYSICAL: u32 = 1 << Kind::Sgpr as u32 | 1 << Kind::Vgpr as u32 | 1 << Kin
 
 /// A bit for each kind among some operands.
 #[inline]
-fn kinds<const N: usize>(operands: &[Operand; N]) -> u32 {
+pub fn kinds<const N: usize>(operands: &[Operand; N]) -> u32 {
     operands.iter().fold(0, |kinds, operand| kinds | 1 << operand.kind as u32)
 }
 

@@ -49,7 +49,7 @@ fn as_dpp(graph: &Graph) -> Result<Inst, Refusal> {
         control: dpp16_control(pattern as u32, ALL, ALL, true),
         ..Inst::new(Op::v_mov_b32, &[], &[root.srcs[usize::from(!is_swizzle)]])
     });
-    moves.into_iter().find(|inst| encoding::check(&graph.target, inst).is_ok()).ok_or(Refusal::NoLanePattern)
+    moves.into_iter().find(|inst| encoding::check(graph, inst).is_ok()).ok_or(Refusal::NoLanePattern)
 }
 
 /// The instructions that compute `value` from constants and the lane's number, in order.

@@ -31,7 +31,7 @@ impl Legaliser {
                 if graph.state(index).contains(State::ALIAS) {
                     self.alias(graph, index);
                 } else {
-                    self.write(graph, *graph.inst(index));
+                    self.write(graph, index);
                 }
             }
             graph.function.blocks[block].insts = start..self.output.len() as u32;
@@ -81,12 +81,16 @@ impl Legaliser {
     }
 
     #[inline]
-    fn write(&mut self, graph: &mut Graph, mut inst: Inst) {
+    fn write(&mut self, graph: &mut Graph, index: u32) {
+        let mut inst = *graph.inst(index);
         if !self.names.is_empty() {
             inst.srcs.iter_mut().for_each(|source| self.rename(source));
         }
-        if let Some(plan) = encoding::plan(&graph.target, &inst) {
-            inst = self.carry_out(graph, plan);
+        if encoding::needs_plan(&graph.target, &inst) {
+            let plan = encoding::plan(&graph.target, &mut inst);
+            if plan.to_vector | plan.to_scalar != 0 {
+                self.carry_out(graph, &mut inst, plan);
+            }
         }
         let op = encoding::hardware_op(&graph.target, inst.op);
         if op != inst.op {
@@ -96,23 +100,24 @@ impl Legaliser {
         self.output.push(inst);
     }
 
-    fn carry_out(&mut self, graph: &mut Graph, mut plan: Plan) -> Inst {
-        if plan.to_vector | plan.to_scalar == 0 {
-            return plan.inst;
-        }
+    #[inline(never)]
+    fn carry_out(&mut self, graph: &mut Graph, inst: &mut Inst, mut plan: Plan) {
         // A vector copy that is there anyway may make room for the others.
-        let mut inst = plan.inst;
-        for slot in (0..3).filter(|&slot| plan.to_vector != 0 && plan.inst.op.info().srcs[slot] != Type::Mask) {
+        let (sources, types) = (inst.srcs, &inst.op.info().srcs);
+        for slot in (0..3).filter(|&slot| plan.to_vector != 0 && types[slot] != Type::Mask) {
             if let Some(copy) = self.copies.recall(inst.srcs[slot], Kind::VirtualVector, self.output.len()) {
                 inst.srcs[slot] = copy;
             }
         }
-        if inst.srcs != plan.inst.srcs {
-            let Some(lighter) = encoding::plan(&graph.target, &inst) else { return inst };
-            plan = lighter;
+        if inst.srcs != sources {
+            if !encoding::needs_plan(&graph.target, inst) {
+                return;
+            }
+            plan = encoding::plan(&graph.target, inst);
         }
-        for (slot, source) in plan.inst.srcs.iter_mut().enumerate() {
-            let dwords = match plan.inst.op.info().srcs[slot] {
+        for slot in encoding::slots(plan.to_vector | plan.to_scalar) {
+            let source = &mut inst.srcs[slot];
+            let dwords = match inst.op.info().srcs[slot] {
                 Type::Mask => graph.target.mask_dwords(),
                 ty => ty.dwords().max(1),
             };
@@ -123,6 +128,5 @@ impl Legaliser {
                 }
             }
         }
-        plan.inst
     }
 }

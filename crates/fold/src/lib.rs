@@ -76,8 +76,9 @@ impl Folder {
     }
 
     fn run_with(&mut self, function: &mut Function, target: &Target, log: Option<Vec<Event>>) -> Option<Vec<Event>> {
-        let mut graph = self.graph.take().unwrap_or_else(|| Graph::new(*target));
-        (graph.target, graph.log) = (*target, log);
+        let mut graph =
+            self.graph.take().filter(|graph| graph.target == *target).unwrap_or_else(|| Graph::new(*target));
+        graph.log = log;
         mem::swap(&mut graph.function, function);
         graph.count_uses();
         self.sweep_forwards(&mut graph);
@@ -123,6 +124,7 @@ impl Folder {
 
     fn sweep_backwards(&mut self, graph: &mut Graph) {
         self.order.clear();
+        self.order.reserve(graph.states.len());
         for block in (0..graph.function.blocks.len()).rev() {
             let (start, mut insts) = (self.order.len() as u32, graph.function.blocks[block].insts.clone());
             graph.block_start = insts.start;
@@ -132,7 +134,7 @@ impl Folder {
                 if graph.state(index).contains(State::DEAD) {
                     continue;
                 }
-                if graph.is_needless(graph.inst(index), graph.state(index)) {
+                if graph::is_needless(&graph.values, graph.inst(index), graph.state(index)) {
                     graph.release(index);
                     graph.bury_dying();
                     continue;

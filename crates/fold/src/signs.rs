@@ -33,6 +33,12 @@ pub fn composed(outer: Modifiers, inner: Modifiers) -> Modifiers {
 /// Whether it changed the root.
 #[inline]
 pub fn fold(graph: &mut Graph) -> bool {
+    let may_change_sign = |source: &Operand| source.is_virtual() && graph.value(*source).may_change_sign;
+    graph.root_inst().srcs[..3].iter().any(may_change_sign) && fold_sources(graph)
+}
+
+#[inline(never)]
+fn fold_sources(graph: &mut Graph) -> bool {
     let mut has_changed = false;
     for slot in 0..3 {
         // Two steps are enough for `neg` of `abs`.
@@ -48,7 +54,7 @@ pub fn fold(graph: &mut Graph) -> bool {
             let mut inst = *root;
             let folded = through_mask(graph, source, inst.op.info().srcs[slot]).and_then(|source| {
                 inst.srcs[slot] = source;
-                encoding::check(&graph.target, &inst)
+                encoding::check(graph, &inst)
             });
             match folded {
                 Ok(()) => graph.rewrite("sign_modifier", inst),

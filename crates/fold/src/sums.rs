@@ -37,16 +37,20 @@ struct Group {
     terms: SmallVec<[Operand; 4]>,
 }
 
+#[inline]
 pub fn fold(graph: &mut Graph) -> bool {
     let (root, state) = (graph.root_inst(), graph.state(graph.root));
     if root.op != Op::v_add_u32 || !is_plain(root) || !state.contains(State::SIMPLE) || state.contains(State::SETTLED) {
         return false;
     }
     let is_narrow = root.srcs[..2].iter().any(|&term| may_be_narrow(graph, term));
+    let has_more_terms = root.srcs[..2].iter().any(|&term| inner_sum(graph, term).is_some());
+    (is_narrow || has_more_terms) && rearrange(graph, is_narrow)
+}
+
+#[inline(never)]
+fn rearrange(graph: &mut Graph, is_narrow: bool) -> bool {
     let mut terms = flattened(graph, if is_narrow { NARROW_TERMS } else { TERMS });
-    if terms.len() < 3 && !is_narrow {
-        return false;
-    }
     let groups = if is_narrow || terms.iter().any(|&term| may_be_narrow(graph, term)) {
         grouped(graph, &terms)
     } else {
@@ -86,11 +90,16 @@ fn added(graph: &mut Graph, sum: Operand, term: Operand) -> Drafted {
     }
 }
 
+#[inline]
+fn inner_sum(graph: &Graph, term: Operand) -> Option<&Inst> {
+    graph.sole_definition(term).filter(|inst| inst.op == Op::v_add_u32 && is_plain(inst))
+}
+
 /// The terms of the root, through the additions that only it needs. Those are not looked at again.
 fn flattened(graph: &mut Graph, most: usize) -> Terms {
     let (mut terms, mut next) = (Terms::from_slice(&graph.root_inst().srcs[..2]), 0);
     while next < terms.len() && terms.len() < most {
-        match graph.sole_definition(terms[next]).filter(|inst| inst.op == Op::v_add_u32 && is_plain(inst)) {
+        match inner_sum(graph, terms[next]) {
             Some(inst) => {
                 let ([first, second, ..], index) = (inst.srcs, graph.value(terms[next]).definition);
                 graph.states[index as usize] |= State::SETTLED;
@@ -203,9 +212,9 @@ fn grouped(graph: &Graph, terms: &[Operand]) -> SmallVec<[Group; 2]> {
     let mut groups: SmallVec<[Group; 2]> = SmallVec::new();
     for &term in terms.iter().filter(|&&term| term.is_vector() && may_be_narrow(graph, term)) {
         let Some(narrow) = Narrow::new(graph, term) else { continue };
-        let Byte::Of(_, first) = narrow.factors[0].0[0] else { continue };
+        let Some((_, first)) = narrow.factors[0].0[0].origin() else { continue };
         let lane = usize::from(first) / narrow.range.bytes * narrow.range.bytes;
-        let has_room = |group: &Group| group.first.is_like(&narrow) && group.factors[0].0[lane] == Byte::Any;
+        let has_room = |group: &Group| group.first.is_like(&narrow) && group.factors[0].0[lane] == Byte::ANY;
         let place = groups.iter().position(has_room).unwrap_or_else(|| {
             groups.push(Group { first: narrow, factors: [Bytes::ANY; 2], terms: SmallVec::new() });
             groups.len() - 1
@@ -231,7 +240,7 @@ impl Group {
     /// The opcode that adds the terms, and the bytes of its first two sources.
     fn instruction(&self, graph: &Graph) -> Option<(Op, [Bytes; 2])> {
         let Narrow { is_distance, range, .. } = self.first;
-        let padded = |bytes: Bytes| Bytes(bytes.0.map(|byte| if byte == Byte::Any { ZERO } else { byte }));
+        let padded = |bytes: Bytes| Bytes(bytes.0.map(|byte| if byte == Byte::ANY { ZERO } else { byte }));
         let [a, b] = self.factors;
         let (sad, ones) = if range.bytes == 1 { (Op::v_sad_u8, 0x0101_0101) } else { (Op::v_sad_u16, 0x1_0001) };
         let dots: &[Op] = match (range.bytes, range.is_signed) {
@@ -245,7 +254,7 @@ impl Group {
         let plain_sum = is_plain_sum.then_some((sad, [padded(a), Bytes([ZERO; 4])]));
         match is_distance {
             true => Some((sad, [padded(a), padded(b)])),
-            false if a.0.contains(&Byte::Any) => dot.or(plain_sum),
+            false if a.0.contains(&Byte::ANY) => dot.or(plain_sum),
             false => plain_sum.or(dot),
         }
     }

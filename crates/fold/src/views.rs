@@ -4,6 +4,7 @@
 //! Selections compose, they do not replace each other: `BYTE_0` of `WORD_1` is `BYTE_2`, while `WORD_1` of `WORD_1` is
 //! only extension bits. So an operand's bytes are traced first, and then a view is looked for that reads just those.
 
+use smallvec::SmallVec;
 use wavefold_isa::{Encoding, Inst, Modifiers, Op, Operand, Select, Traits, Type, Unit, View};
 
 use crate::bytes::{Bytes, Register, as_view, extending, selecting};
@@ -79,6 +80,7 @@ pub fn fold(graph: &mut Graph) {
     }
 }
 
+#[inline(never)]
 fn select(graph: &mut Graph, slot: usize) -> bool {
     let root = *graph.root_inst();
     let (info, source) = (root.op.info(), root.srcs[slot]);
@@ -101,22 +103,27 @@ fn select(graph: &mut Graph, slot: usize) -> bool {
     };
     let unsigned = View { modifiers: source.view.modifiers - SIGNS, ..source.view };
     let mut bytes = Bytes::read(graph, Operand { view: unsigned, ..source }).only(demanded);
-    let (mut register, mut best) = (source, Err(Refusal::NoMatch));
+    let (mut register, mut steps) = (source, SmallVec::<[_; DEPTH]>::new());
     for _ in 0..DEPTH {
         let inst = graph.dominating_definition(register);
         let Some(next) = inst.and_then(|inst| bytes.substituted(graph, Register::new(register), inst)) else { break };
-        let Some(only) = next.registers().next().filter(|_| next.registers().count() == 1) else { break };
+        let Some(only) = next.registers().next().filter(|_| next.registers().len() == 1) else { break };
         (bytes, register) = (next, only.operand());
-        let viewed =
-            as_view(graph, bytes, views).ok_or(if views.len() > 1 { Refusal::NoSelection } else { Refusal::NoMatch });
-        let candidate = viewed.and_then(|viewed| reading(graph, &root, slot, viewed, bytes));
-        if candidate.is_ok() || best.is_err() {
-            best = candidate;
-        }
+        steps.push(bytes);
     }
+    // The furthest register that can be read is best. If none can, it says why.
+    let mut candidates = steps.iter().rev().map(|&bytes| {
+        let refusal = if views.len() > 1 { Refusal::NoSelection } else { Refusal::NoMatch };
+        reading(graph, &root, slot, as_view(graph, bytes, views).ok_or(refusal)?, bytes)
+    });
+    let furthest = candidates.next().unwrap_or(Err(Refusal::NoMatch));
+    let best = furthest.or_else(|refusal| candidates.find_map(Result::ok).ok_or(refusal));
     // A literal that no longer fits takes a register, which must not cost more than the extraction did.
     let saved = i32::from(graph.value(source).share).max(cost::SCALAR_CONSTANT);
-    let pays = |inst: &Inst| cost::moves(&graph.target, inst) - cost::moves(&graph.target, &root) <= saved;
+    let pays = |inst: &Inst| {
+        let price = cost::moves(&graph.target, inst);
+        price <= saved || price - cost::moves(&graph.target, &root) <= saved
+    };
     match best.and_then(|inst| Some(inst).filter(pays).ok_or(Refusal::NoGain)) {
         Ok(inst) => graph.rewrite("source_selection", inst),
         Err(refusal) => graph.refuse("source_selection", refusal),
@@ -140,10 +147,11 @@ fn reading(graph: &Graph, inst: &Inst, slot: usize, mut source: Operand, bytes: 
             (BYTE_CONVERSIONS[known::extent(byte.view.select).0], Operand { view: View::PLAIN, ..byte });
     }
     inst.srcs[slot] = source;
-    let narrow = encoding::on_words(&inst).filter(|_| graph.demanded >> 16 == 0 && inst.defs[0].view == View::PLAIN);
-    encoding::check(&graph.target, &inst)
-        .map(|()| inst)
-        .or_else(|refusal| narrow.filter(|narrow| encoding::check(&graph.target, narrow).is_ok()).ok_or(refusal))
+    encoding::check(graph, &inst).map(|()| inst).or_else(|refusal| {
+        let narrow =
+            encoding::on_words(&inst).filter(|_| graph.demanded >> 16 == 0 && inst.defs[0].view == View::PLAIN);
+        narrow.filter(|narrow| encoding::check(graph, narrow).is_ok()).ok_or(refusal)
+    })
 }
 
 /// `inst` with a source that reads these bytes of one register, if that takes no copies.
@@ -156,6 +164,7 @@ pub fn reading_bytes(graph: &Graph, inst: &Inst, slot: usize, bytes: Bytes) -> R
 }
 
 /// Lets single-precision arithmetic read halves without converting them first.
+#[inline(never)]
 fn mix(graph: &mut Graph) {
     let root = *graph.root_inst();
     let ([a, b, c, tied], one) = (root.srcs, Operand::constant(1f32.to_bits()));
@@ -189,7 +198,7 @@ fn mix(graph: &mut Graph) {
     let [a, b, c] = sources.map(|source| half(source).unwrap_or(source));
     let inst = Inst { op, srcs: [a, b, c, tied], ..root };
     let pays = || cost::moves(&graph.target, &inst) - cost::moves(&graph.target, &root) < cost::VECTOR / 2;
-    match encoding::check(&graph.target, &inst) {
+    match encoding::check(graph, &inst) {
         Ok(()) if [a, b, c] == sources => {}
         Ok(()) if pays() => graph.rewrite("mixed_precision", inst),
         checked => graph.refuse("mixed_precision", checked.err().unwrap_or(Refusal::NoGain)),

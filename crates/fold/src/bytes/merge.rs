@@ -17,7 +17,7 @@ pub fn merged(graph: &mut Graph, bytes: Bytes) -> Drafted {
     let mut rest = bytes;
     for inst in &writers {
         let (first, count) = known::extent(inst.defs[0].view.select);
-        rest.0[first..first + count].fill(Byte::Any);
+        rest.0[first..first + count].fill(Byte::ANY);
     }
     let opener = *writers.first().ok_or(Refusal::NoMatch)?;
     let (first, count) = known::extent(opener.defs[0].view.select);
@@ -30,8 +30,8 @@ pub fn merged(graph: &mut Graph, bytes: Bytes) -> Drafted {
         inst
     });
 
-    let is_in_place = first == 0 && bytes.0[0] == Byte::Of(Register::new(original), 0);
-    let (mut result, done) = match padded.filter(|inst| encoding::check(&graph.target, inst).is_ok()) {
+    let is_in_place = first == 0 && bytes.0[0] == Byte::of(Register::new(original), 0);
+    let (mut result, done) = match padded.filter(|inst| encoding::check(graph, inst).is_ok()) {
         _ if is_in_place && Bytes::read(graph, original).provides(rest) => (original, 1),
         Some(inst) => (graph.draft(inst)?, 1),
         None => (shuffled(graph, rest)?, 0),
@@ -47,9 +47,10 @@ pub fn merged(graph: &mut Graph, bytes: Bytes) -> Drafted {
 fn writer(graph: &Graph, bytes: Bytes, register: Register) -> Option<Inst> {
     let mut inst = *graph.sole_definition(register.operand()).filter(|_| register.operand().is_vector())?;
     let place = bytes.0.iter().position(|byte| byte.register() == Some(register))?;
-    let Byte::Of(_, first) = bytes.0[place] else { return None };
-    let count = bytes.0.iter().filter(|byte| matches!(byte, Byte::Of(from, _) if *from == register)).count();
-    let is_run = (0..count).all(|step| bytes.0.get(place + step) == Some(&Byte::Of(register, first + step as u8)));
+    let (_, first) = bytes.0[place].origin()?;
+    let count = bytes.0.iter().filter(|byte| byte.origin().is_some_and(|(from, _)| from == register)).count();
+    let origin = |step: usize| bytes.0.get(place + step)?.origin();
+    let is_run = (0..count).all(|step| origin(step) == Some((register, first + step as u8)));
     let select = known::selection(place, count).filter(|&select| is_run && select != Select::Dword)?;
     let is_whole_value = matches!(inst.op.info().defs[0], Type::B32 | Type::F32) || usize::from(first) + count <= 2;
     if !is_whole_value {
@@ -59,10 +60,7 @@ fn writer(graph: &Graph, bytes: Bytes, register: Register) -> Option<Inst> {
         inst = from_upper_bytes(graph, &inst, first, count)?;
     }
     inst.defs[0].view = View { select, modifiers: Modifiers::PRESERVE };
-    [Some(inst), encoding::on_words(&inst)]
-        .into_iter()
-        .flatten()
-        .find(|inst| encoding::check(&graph.target, inst).is_ok())
+    [Some(inst), encoding::on_words(&inst)].into_iter().flatten().find(|inst| encoding::check(graph, inst).is_ok())
 }
 
 /// An instruction whose lowest `count` bytes are those of the result of `inst` from `first` on.

@@ -20,6 +20,7 @@ type Way = fn(&mut Graph, Bytes) -> Drafted;
 
 const WAYS: [(&str, Way); 2] = [("destination_selection", merge::merged), ("byte_shuffle", shuffle::shuffled)];
 
+#[inline]
 pub fn fold(graph: &mut Graph) -> bool {
     let root = graph.root_inst();
     let result = root.defs[0];
@@ -34,6 +35,13 @@ pub fn fold(graph: &mut Graph) -> bool {
     if !is_join && !is_rotation && !graph.value(result).shape.moves_bytes() {
         return false;
     }
+    rebuild(graph, is_rotation)
+}
+
+#[inline(never)]
+fn rebuild(graph: &mut Graph, is_rotation: bool) -> bool {
+    let root = graph.root_inst();
+    let result = root.defs[0];
     let wanted = Bytes::read(graph, result).only(graph.demanded);
     let Some(direct) = wanted.substituted(graph, Register::new(result), root) else { return false };
     let bytes = direct.traced(graph);
@@ -42,8 +50,9 @@ pub fn fold(graph: &mut Graph) -> bool {
     if is_shortest && !bytes.registers().any(has_own_sources) {
         return false;
     }
-    let appraised = WAYS.map(|(name, way)| (graph.appraise(|graph| way(graph, bytes)).unwrap_or(0), name, way));
-    let (gain, name, way) = appraised[usize::from(appraised[1].0 >= appraised[0].0)];
+    let [merging, shuffling] =
+        WAYS.map(|(name, way)| (graph.appraise(|graph| way(graph, bytes)).unwrap_or(0), name, way));
+    let (gain, name, way) = if merging.0 > shuffling.0 { merging } else { shuffling };
     graph.attempt_gaining(gain.max(0) + 1, "whole_register", |graph| rules::across_lanes(graph, bytes, 0))
         || gain > 0 && graph.attempt(name, |graph| way(graph, bytes))
 }

@@ -8,47 +8,77 @@ use crate::graph::{Graph, has_plain_result, number};
 use crate::known::{self, Direction};
 use crate::rules::Range;
 
-/// A one-dword virtual register: its number, doubled, plus one if it is scalar.
+/// A one-dword virtual register, kept as the [`Byte`] that is its lowest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Register(u32);
 
+/// The bytes of registers are numbered from here, sixteen to a register number.
+const FIRST_REGISTER: u32 = 512;
+/// The low bits of such a number say which byte it is, whether it stands for its sign, and whether it is scalar.
+const INDEX: u32 = 3;
+const SIGN: u32 = 4;
+const SCALAR: u32 = 8;
+
 impl Register {
+    #[inline]
     pub fn new(operand: Operand) -> Self {
-        Self(operand.value << 1 | u32::from(operand.is_scalar()))
+        Self(FIRST_REGISTER + 16 * operand.value + SCALAR * u32::from(operand.is_scalar()))
     }
 
+    #[inline]
     pub fn operand(self) -> Operand {
-        Operand::new(if self.0 & 1 == 1 { Kind::VirtualScalar } else { Kind::VirtualVector }, self.0 >> 1, 1)
+        let kind = if self.0 & SCALAR != 0 { Kind::VirtualScalar } else { Kind::VirtualVector };
+        Operand::new(kind, (self.0 - FIRST_REGISTER) / 16, 1)
     }
 }
 
+/// A constant, a byte of a register, eight copies of the top bit of one, or neither. It is one word, so that four are
+/// moved and compared at once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Byte {
-    /// Nobody reads it.
-    Any,
-    /// It is no copy of anything.
-    Mixed,
-    Const(u8),
-    Of(Register, u8),
-    /// Eight copies of the top bit of that byte.
-    Sign(Register, u8),
-}
+pub struct Byte(u32);
 
-pub const ZERO: Byte = Byte::Const(0);
+pub const ZERO: Byte = Byte::constant(0);
+pub const ONES: Byte = Byte::constant(0xff);
 
 impl Byte {
-    pub fn register(self) -> Option<Register> {
-        match self {
-            Self::Of(register, _) | Self::Sign(register, _) => Some(register),
-            _ => None,
-        }
+    /// Nobody reads it.
+    pub const ANY: Self = Self(256);
+    /// It is no copy of anything.
+    pub const MIXED: Self = Self(257);
+
+    #[inline]
+    const fn constant(bits: u8) -> Self {
+        Self(bits as u32)
     }
 
+    #[inline]
+    pub fn of(register: Register, index: u8) -> Self {
+        Self(register.0 | u32::from(index))
+    }
+
+    #[inline]
+    pub fn register(self) -> Option<Register> {
+        (self.0 >= FIRST_REGISTER).then_some(Register(self.0 & !(SIGN | INDEX)))
+    }
+
+    /// The byte of a register that it is a copy of.
+    #[inline]
+    pub fn origin(self) -> Option<(Register, u8)> {
+        self.register().filter(|_| self.0 & SIGN == 0).map(|register| (register, (self.0 & INDEX) as u8))
+    }
+
+    /// The byte of a register whose top bit fills it.
+    #[inline]
+    pub fn sign_origin(self) -> Option<(Register, u8)> {
+        Self(self.0 ^ SIGN).origin()
+    }
+
+    #[inline]
     pub fn sign(self) -> Self {
-        match self {
-            Self::Const(bits) => Self::Const((bits as i8 >> 7) as u8),
-            Self::Of(register, index) => Self::Sign(register, index),
-            _ => self,
+        match self.0 {
+            0..256 => Self::constant((self.0 as i8 >> 7) as u8),
+            256..FIRST_REGISTER => self,
+            _ => Self(self.0 | SIGN),
         }
     }
 }
@@ -61,19 +91,18 @@ pub struct Bytes(pub [Byte; 4]);
 const DEPTH: usize = 24;
 
 impl Bytes {
-    pub const ANY: Self = Self([Byte::Any; 4]);
+    pub const ANY: Self = Self([Byte::ANY; 4]);
 
     /// What an operand reads, through its view.
     #[inline]
     pub fn read(graph: &Graph, operand: Operand) -> Self {
-        let zero = graph.known_zero(operand).to_le_bytes();
         let whole = match operand.kind {
-            Kind::Const => operand.value.to_le_bytes().map(Byte::Const),
-            _ if operand.is_virtual() && operand.dwords == 1 => array::from_fn(|index| match zero[index] {
-                0xff => ZERO,
-                _ => Byte::Of(Register::new(operand), index as u8),
-            }),
-            _ => [Byte::Mixed; 4],
+            Kind::Const => operand.value.to_le_bytes().map(Byte::constant),
+            _ if operand.is_virtual() && operand.dwords == 1 => {
+                let (register, zero) = (Register::new(operand), graph.known_zero(operand).to_le_bytes());
+                array::from_fn(|index| if zero[index] == 0xff { ZERO } else { Byte::of(register, index as u8) })
+            }
+            _ => [Byte::MIXED; 4],
         };
         Self(whole).through(operand.view)
     }
@@ -81,12 +110,13 @@ impl Bytes {
     /// Selections compose here, and nowhere else.
     #[inline]
     pub fn through(self, view: View) -> Self {
+        if view == View::PLAIN { self } else { self.rearranged(view) }
+    }
+
+    fn rearranged(self, view: View) -> Self {
         let has = |modifier| view.modifiers.contains(modifier);
-        if view == View::PLAIN {
-            return self;
-        }
         if view.modifiers.intersects(Modifiers::NEG | Modifiers::ABS | Modifiers::NEG_HIGH) {
-            return Self([Byte::Mixed; 4]);
+            return Self([Byte::MIXED; 4]);
         }
         let low = 2 * usize::from(has(Modifiers::LOW_FROM_HIGH));
         let high = 2 * usize::from(!has(Modifiers::HIGH_FROM_LOW));
@@ -95,6 +125,7 @@ impl Bytes {
     }
 
     /// `count` bytes from `first` on, extended.
+    #[inline]
     pub fn field(self, first: usize, count: usize, is_signed: bool) -> Self {
         let fill = if is_signed { self.0[first + count - 1].sign() } else { ZERO };
         Self(array::from_fn(|index| if index < count { self.0[first + index] } else { fill }))
@@ -109,22 +140,41 @@ impl Bytes {
         }
     }
 
+    /// Under an operation that commutes, and whose result `byte` gives if it can tell from the second byte.
+    #[inline]
+    fn combined(self, other: Self, byte: impl Fn(Byte, Byte) -> Option<Byte>) -> Self {
+        Self(array::from_fn(|index| {
+            byte(self.0[index], other.0[index]).or(byte(other.0[index], self.0[index])).unwrap_or(Byte::MIXED)
+        }))
+    }
+
     /// Without the bytes that have no bit in `demanded`.
+    #[inline]
     pub fn only(self, demanded: u32) -> Self {
-        Self(array::from_fn(|index| if demanded >> (8 * index) & 0xff == 0 { Byte::Any } else { self.0[index] }))
+        Self(array::from_fn(|index| if demanded >> (8 * index) & 0xff == 0 { Byte::ANY } else { self.0[index] }))
     }
 
     /// Whether these bytes will do where `wanted` are asked for.
+    #[inline]
     pub fn provides(self, wanted: Self) -> bool {
-        self.0.into_iter().zip(wanted.0).all(|(has, wants)| wants == Byte::Any || has == wants && has != Byte::Mixed)
+        let will_do = |index: usize| {
+            let (has, wants) = (self.0[index], wanted.0[index]);
+            (wants == Byte::ANY) | (has == wants) & (has != Byte::MIXED)
+        };
+        (0..4).fold(true, |all, index| all & will_do(index))
     }
 
     /// The different registers, in order of appearance.
-    pub fn registers(self) -> impl Iterator<Item = Register> {
-        let registers = self.0.map(Byte::register);
-        (0..4)
-            .filter(move |&index| !registers[..index].contains(&registers[index]))
-            .filter_map(move |index| registers[index])
+    #[inline]
+    pub fn registers(self) -> impl ExactSizeIterator<Item = Register> {
+        let [a, b, c, d] = self.0.map(|byte| byte.0 & !(SIGN | INDEX));
+        let are_new = [true, b != a, (c != a) & (c != b), (d != a) & (d != b) & (d != c)];
+        let (mut found, mut count) = ([0; 4], 0);
+        for (register, is_new) in [a, b, c, d].into_iter().zip(are_new) {
+            found[count] = register;
+            count += usize::from(is_new & (register >= FIRST_REGISTER));
+        }
+        (0..count).map(move |place| Register(found[place]))
     }
 
     /// Whether the `demanded` bytes of an operand are those of a narrow integer, extended.
@@ -133,30 +183,28 @@ impl Bytes {
         let is_extended = |bytes: Self| {
             let top = bytes.0[range.bytes - 1];
             let is_positive =
-                matches!(top, Byte::Of(from, index) if graph.known_zero(from.operand()) >> (8 * index + 7) & 1 == 1);
+                top.origin().is_some_and(|(from, index)| graph.known_zero(from.operand()) >> (8 * index + 7) & 1 == 1);
             bytes.field(0, range.bytes, range.is_signed && !is_positive).provides(bytes)
         };
         is_extended(bytes) || is_extended(bytes.traced(graph))
     }
 
+    /// A byte that nobody reads is taken for zero.
+    #[inline]
     pub fn as_constant(self) -> Option<u32> {
-        let value = |byte| match byte {
-            Byte::Any => Some(0),
-            Byte::Const(bits) => Some(u32::from(bits)),
-            _ => None,
-        };
-        self.0.into_iter().rev().try_fold(0, |bits, byte| Some(bits << 8 | value(byte)?))
+        let is_constant = self.0.iter().all(|byte| byte.0 <= Byte::ANY.0);
+        is_constant.then(|| u32::from_le_bytes(self.0.map(|byte| byte.0 as u8)))
     }
 
     /// In terms of the sources of `inst`, which defines `register`. `None` if it does more than move these bytes.
     pub fn substituted(self, graph: &Graph, register: Register, inst: &Inst) -> Option<Self> {
         let inner = moved_by(graph, inst)?;
-        let bytes = self.0.map(|byte| match byte {
-            Byte::Of(from, index) if from == register => inner.0[usize::from(index)],
-            Byte::Sign(from, index) if from == register => inner.0[usize::from(index)].sign(),
+        let bytes = self.0.map(|byte| match byte.0.wrapping_sub(register.0) {
+            index @ 0..SIGN => inner.0[index as usize],
+            index @ SIGN..SCALAR => inner.0[(index - SIGN) as usize].sign(),
             _ => byte,
         });
-        (!bytes.contains(&Byte::Mixed)).then_some(Self(bytes))
+        (!bytes.contains(&Byte::MIXED)).then_some(Self(bytes))
     }
 
     /// Followed back through the instructions of this block. One that others need too is passed only if that brings in
@@ -166,7 +214,7 @@ impl Bytes {
             let step = |register: Register| {
                 let next = self.substituted(graph, register, graph.definition(register.operand())?)?;
                 let is_fair =
-                    graph.is_used_once(register.operand()) || next.registers().count() <= self.registers().count();
+                    graph.is_used_once(register.operand()) || next.registers().len() <= self.registers().len();
                 is_fair.then_some(next)
             };
             let Some(next) = self.registers().find_map(step) else { break };
@@ -195,12 +243,7 @@ pub fn moved_by(graph: &Graph, inst: &Inst) -> Option<Bytes> {
     let source = |slot: usize| Bytes::read(graph, inst.srcs[slot]);
     let in_bytes = |bits: u32| bits.is_multiple_of(8).then_some(bits as usize / 8);
     let amount = |slot: usize| in_bytes(number(inst.srcs[slot])? & 31);
-    let combine = |a: Bytes, b: Bytes, byte: &dyn Fn(Byte, Byte) -> Option<Byte>| {
-        Bytes(array::from_fn(|index| {
-            byte(a.0[index], b.0[index]).or(byte(b.0[index], a.0[index])).unwrap_or(Byte::Mixed)
-        }))
-    };
-    let join = |a: Bytes, b: Bytes| combine(a, b, &|byte, other| (other == ZERO).then_some(byte));
+    let join = |a: Bytes, b: Bytes| a.combined(b, |byte, other| (other == ZERO).then_some(byte));
     if let Some((direction, slot, bits)) = known::constant_shift(inst) {
         return in_bytes(bits).map(|count| source(slot).shifted(direction, count));
     }
@@ -210,13 +253,12 @@ pub fn moved_by(graph: &Graph, inst: &Inst) -> Option<Bytes> {
     let zero = |slot: usize| if inst.srcs[slot].view == View::PLAIN { graph.known_zero(inst.srcs[slot]) } else { 0 };
     Some(match inst.op {
         Op::v_mov_b32 => source(0),
-        Op::v_and_b32 | Op::s_and_b32 if inst.srcs[0].is_constant() || inst.srcs[1].is_constant() => {
-            combine(source(0), source(1), &|byte, mask| match mask {
+        Op::v_and_b32 | Op::s_and_b32 if inst.srcs[0].is_constant() || inst.srcs[1].is_constant() => source(0)
+            .combined(source(1), |byte, mask| match mask {
                 ZERO => Some(ZERO),
-                Byte::Const(0xff) => Some(byte),
+                ONES => Some(byte),
                 _ => None,
-            })
-        }
+            }),
         Op::v_or_b32 | Op::s_or_b32 | Op::v_xor_b32 if zero(0) | zero(1) != 0 => join(source(0), source(1)),
         Op::v_add_u32 if zero(0) | zero(1) == u32::MAX => join(source(0), source(1)),
         Op::v_lshl_or_b32 => join(source(0).shifted(Direction::Left, amount(1)?), source(2)),
@@ -231,7 +273,7 @@ pub fn moved_by(graph: &Graph, inst: &Inst) -> Option<Bytes> {
                 index @ 0..8 => both.as_flattened()[index],
                 index @ 8..12 => both.as_flattened()[2 * (index - 8) + 1].sign(),
                 12 => ZERO,
-                _ => Byte::Const(0xff),
+                _ => ONES,
             }))
         }
         Op::v_pk_lshlrev_b16 | Op::v_pk_lshrrev_b16 | Op::v_pk_ashrrev_i16
@@ -251,10 +293,10 @@ pub fn moved_by(graph: &Graph, inst: &Inst) -> Option<Bytes> {
 /// The operand, with the first of `views` that does, that reads the wanted bytes from one register.
 pub fn as_view(graph: &Graph, wanted: Bytes, views: &[View]) -> Option<Operand> {
     let mut registers = wanted.registers();
-    let register = registers.next().filter(|_| registers.next().is_none())?.operand();
+    let register = registers.next().filter(|_| registers.len() == 0)?.operand();
     let whole = Bytes::read(graph, register);
-    let is_near = |view: &&View| match wanted.0[0] {
-        Byte::Of(_, first) if view.select != Select::Dword => known::extent(view.select).0 == usize::from(first),
+    let is_near = |view: &&View| match wanted.0[0].origin() {
+        Some((_, first)) if view.select != Select::Dword => known::extent(view.select).0 == usize::from(first),
         _ => true,
     };
     views

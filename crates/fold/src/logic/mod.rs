@@ -154,9 +154,16 @@ impl Mapper {
     }
 
     /// Finds the cuts of the root, if it is a gate with at most two sources.
+    #[inline]
     pub fn survey(&mut self, graph: &mut Graph) {
+        if let Some(gate) = gate_of(graph.root_inst().op).filter(|gate| gate.arity() <= 2) {
+            self.find_cuts(graph, gate);
+        }
+    }
+
+    #[inline(never)]
+    fn find_cuts(&mut self, graph: &mut Graph, gate: Gate) {
         let inst = graph.root_inst();
-        let Some(gate) = gate_of(inst.op).filter(|gate| gate.arity() <= 2) else { return };
         if !graph.state(graph.root).contains(State::SIMPLE) || !is_plain(inst) {
             return;
         }

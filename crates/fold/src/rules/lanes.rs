@@ -5,6 +5,7 @@ use std::array;
 use wavefold_isa::{Operand, Type, View};
 
 use super::matcher::{Match, Node};
+use super::outline::Outline;
 use super::term::{Rule, Stage, Term, VARIABLES};
 use crate::bytes::{self, Byte, Bytes};
 use crate::draft::Drafted;
@@ -22,8 +23,9 @@ pub fn across_lanes(graph: &mut Graph, bytes: Bytes, depth: u32) -> Drafted {
     for width in [1, 2].into_iter().filter(|_| depth < DEPTH) {
         let Some(nodes) = nodes(graph, bytes, width) else { continue };
         let Some(first) = nodes.iter().flatten().next() else { continue };
-        let rules = super::entries(first.op, Stage::Lanes(width)).map(|entry| entry.rule);
-        for rule in rules.filter(|rule| rule.stage == Stage::Lanes(width)) {
+        let outline = Outline::of(graph, first);
+        let entries = super::entries(first.op, Stage::Lanes(width)).filter(|entry| outline.has(entry.outline));
+        for rule in entries.map(|entry| entry.rule) {
             let Some(matches) = match_all(graph, rule, &nodes) else { continue };
             let checkpoint = graph.checkpoint();
             match build(graph, rule, &matches, width, depth) {
@@ -40,12 +42,13 @@ pub fn across_lanes(graph: &mut Graph, bytes: Bytes, depth: u32) -> Drafted {
 fn nodes(graph: &Graph, bytes: Bytes, width: usize) -> Option<Lanes<Node>> {
     let mut nodes = [None; 4];
     for (node, lane) in nodes.iter_mut().zip(bytes.0.chunks(width)) {
-        let (register, first) = match *lane {
-            [Byte::Any] | [Byte::Any, Byte::Any] => continue,
-            [Byte::Of(register, first)] => (register, first),
-            [Byte::Of(register, 0), high] if high == Bytes::read(graph, register.operand()).0[1] => (register, 0),
-            _ => return None,
-        };
+        if lane.iter().all(|&byte| byte == Byte::ANY) {
+            continue;
+        }
+        let (register, first) = lane[0].origin()?;
+        if lane.get(1).is_some_and(|&high| first != 0 || high != Bytes::read(graph, register.operand()).0[1]) {
+            return None;
+        }
         let inst = graph.definition(register.operand()).filter(|_| register.operand().is_vector())?;
         *node = Some(match (inst.op.info().defs[0].is_packed(), first, width) {
             (false, 0, _) => Node::new(inst),
@@ -66,20 +69,23 @@ fn traced(graph: &Graph, found: &Match, variable: usize, width: usize) -> Bytes 
 fn match_all(graph: &Graph, rule: &'static Rule, nodes: &Lanes<Node>) -> Option<Lanes<Match>> {
     let origin = |found: &Match| traced(graph, found, 0, 1).0[0].register();
     let constants = |found: &Match| [4, 5].map(|variable| found.bound[variable].0);
-    let is_alike = |other: &&Rule| {
-        (other.stage, other.needs, other.condition, other.replacement)
-            == (rule.stage, rule.needs, rule.condition, rule.replacement)
+    let is_alike = |other: &Rule| {
+        other.needs == rule.needs && other.replacement == rule.replacement && other.condition == rule.condition
     };
     let (mut matches, mut first): (Lanes<Match>, Option<Match>) = ([None; 4], None);
     for (lane, node) in nodes.iter().enumerate() {
         let Some(node) = node else { continue };
-        let others = super::entries(node.op, rule.stage).map(|entry| entry.rule).filter(is_alike);
-        let all = others.filter(|&other| first.is_some() || std::ptr::eq(other, rule)).flat_map(|rule| {
+        let candidates = super::entries(node.op, rule.stage).map(|entry| entry.rule);
+        let alike = candidates.filter(|&other| std::ptr::eq(other, rule) || first.is_some() && is_alike(other));
+        let all = alike.flat_map(|rule| {
             let mut next = Some(0);
             std::iter::from_fn(move || Match::find(graph, rule, node, &mut next))
         });
-        let fitting = all.filter(|found| first.is_none_or(|first| constants(&first) == constants(found)));
-        let found = fitting.min_by_key(|found| first.is_some_and(|first| origin(&first) != origin(found)))?;
+        let mut fitting = all.filter(|found| first.is_none_or(|first| constants(&first) == constants(found)));
+        let mut found = fitting.next()?;
+        if let Some(wanted) = first.as_ref().map(origin).filter(|&wanted| wanted != origin(&found)) {
+            found = fitting.find(|other| origin(other) == wanted).unwrap_or(found);
+        }
         first.get_or_insert(found);
         matches[lane] = Some(found);
     }
@@ -96,7 +102,9 @@ fn build(graph: &mut Graph, rule: &Rule, matches: &Lanes<Match>, width: usize, d
             _ => Err(Refusal::NoSelection),
         },
         Term::Variable(variable) if gathered[variable].is_none() => {
-            let lanes = matches.map(|found| found.map_or(Bytes::ANY, |found| traced(graph, &found, variable, width)));
+            let lanes = matches
+                .each_ref()
+                .map(|found| found.as_ref().map_or(Bytes::ANY, |found| traced(graph, found, variable, width)));
             let bytes = Bytes(array::from_fn(|index| lanes[index / width].0[index % width]));
             let reason = |refusal| if refusal == Refusal::NoMatch { Refusal::NoSelection } else { refusal };
             gathered[variable] = bytes::gathered(graph, bytes, depth + 1).map_err(reason)?;

@@ -151,7 +151,8 @@ impl Match {
                     *bound = (operand, Type::B32);
                     self.loosely_bound |= 1 << variable;
                 }
-                lowest_byte(graph, bound.0) == lowest_byte(graph, operand) && lowest_byte(graph, operand) != Byte::Mixed
+                let byte = lowest_byte(graph, operand);
+                byte != Byte::MIXED && (bound.0 == operand || lowest_byte(graph, bound.0) == byte)
             }
             Term::Number(bits) => {
                 operand.view == View::PLAIN && operand.constant_bits(ty) == Operand::constant(bits).constant_bits(ty)
@@ -161,7 +162,7 @@ impl Match {
                 operand.view == view && self.operand(graph, inner, bare(operand), ty, is_half)
             }
             Term::ByteOf(inner) => {
-                let Byte::Of(register, index) = lowest_byte(graph, operand) else {
+                let Some((register, index)) = lowest_byte(graph, operand).origin() else {
                     return false;
                 };
                 let Some(inst) = graph.definition(register.operand()).filter(|inst| is_plain(inst)) else {

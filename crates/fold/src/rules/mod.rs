@@ -7,6 +7,7 @@ mod float;
 mod integer;
 mod lanes;
 mod matcher;
+mod outline;
 mod packed;
 mod scalar;
 mod term;
@@ -22,6 +23,7 @@ use crate::encoding::hardware_op;
 use crate::graph::{Graph, State, has_plain_result};
 use crate::log::Refusal;
 use matcher::Match;
+use outline::{Outline, signature};
 
 const FAMILIES: &[&[&[Rule]]] = &[integer::RULES, scalar::RULES, float::RULES, packed::RULES];
 
@@ -38,7 +40,8 @@ struct Entry {
     inner: Option<Op>,
     /// Whether the first source must be a narrow integer.
     needs_range: bool,
-    /// The `signature` of this entry's `inner` and of all later ones'.
+    outline: Outline,
+    /// The `signature` of this entry's `inner` and of all later ones'; all bits, if one has no `inner`.
     ahead: u64,
     next: u16,
 }
@@ -53,20 +56,11 @@ const fn canonical(op: Op) -> Op {
     }
 }
 
-/// One of 64 bits, of which the lowest stands for no opcode.
-#[inline]
-const fn signature(op: Option<Op>) -> u64 {
-    match op {
-        Some(op) => 2 << (op as u32 % 63),
-        None => 1,
-    }
-}
-
 const MOST_RULES: usize = 512;
 const END: u16 = u16::MAX;
 
 struct Index {
-    first: [[u16; 3]; Op::COUNT],
+    first: [[u16; 4]; Op::COUNT],
     entries: [Option<Entry>; MOST_RULES],
 }
 
@@ -74,12 +68,12 @@ const fn stage_number(stage: Stage) -> usize {
     match stage {
         Stage::Early => 0,
         Stage::Late => 1,
-        Stage::Lanes(_) => 2,
+        Stage::Lanes(bytes) => 1 + bytes,
     }
 }
 
 static INDEX: Index = {
-    let mut index = Index { first: [[END; 3]; Op::COUNT], entries: [None; MOST_RULES] };
+    let mut index = Index { first: [[END; 4]; Op::COUNT], entries: [None; MOST_RULES] };
     let (mut families, mut count) = (FAMILIES, 0);
     while let [earlier @ .., family] = families {
         let mut groups = *family;
@@ -89,14 +83,16 @@ static INDEX: Index = {
                 let (Term::Apply(op, mut sources) | Term::Clamped(&Term::Apply(op, mut sources))) = rule.pattern else {
                     panic!("a pattern is an instruction");
                 };
+                let outline = Outline::of_pattern(sources);
                 let (mut inner, needs_range) = (None, matches!(sources, [Term::Within(..), ..]));
                 while let ([source, later @ ..], None) = (sources, inner) {
                     (inner, sources) = (source.opcode(), later);
                 }
                 let first = &mut index.first[op as usize][stage_number(rule.stage)];
                 let later = if *first == END { None } else { index.entries[*first as usize] };
-                let ahead = signature(inner) | if let Some(later) = later { later.ahead } else { 0 };
-                index.entries[count] = Some(Entry { rule, inner, needs_range, ahead, next: *first });
+                let own = if let Some(op) = inner { signature(op) } else { u64::MAX };
+                let ahead = own | if let Some(later) = later { later.ahead } else { 0 };
+                index.entries[count] = Some(Entry { rule, inner, needs_range, outline, ahead, next: *first });
                 *first = count as u16;
                 (rules, count) = (earlier, count + 1);
             }
@@ -116,27 +112,36 @@ fn entries(op: Op, stage: Stage) -> impl Iterator<Item = &'static Entry> {
 /// Applies to the root the first rule of a stage that matches and pays.
 #[inline]
 pub(crate) fn fold(graph: &mut Graph, stage: Stage) -> bool {
-    let has_rules = entries(graph.root_inst().op, stage).next().is_some();
+    let has_rules = INDEX.first[graph.root_inst().op as usize][stage_number(stage)] != END;
     has_rules && graph.state(graph.root).contains(State::SIMPLE) && apply_first(graph, stage)
 }
 
+#[inline(never)]
 fn apply_first(graph: &mut Graph, stage: Stage) -> bool {
     let (sources, is_explaining) = (&graph.root_inst().srcs, graph.log.is_some());
     // The opcodes behind the sources. Late rules merge instructions, which saves nothing unless those die.
     let (mut inner, mut shared, mut has_extraction) = ([None; 3], [None; 3], false);
-    let mut present = signature(None);
-    for slot in 0..3 {
-        let Some(inst) = graph.definition(sources[slot]) else { continue };
-        let value = graph.value(sources[slot]);
+    let mut present = 1;
+    for (slot, &source) in sources[..3].iter().enumerate().filter(|(_, source)| source.is_virtual()) {
+        let value = graph.value(source);
+        let may_die = stage == Stage::Early || value.uses <= u32::from(source.dwords);
+        if !may_die && !is_explaining && !value.shape.is_extraction() {
+            continue;
+        }
+        let Some(inst) = graph.definition(source) else { continue };
         has_extraction |= value.shape.is_extraction();
-        let is_free = stage == Stage::Early
-            || value.uses <= u32::from(sources[slot].dwords) && graph.mergeable_definition(sources[slot]).is_some();
-        let op = Some(canonical(inst.op));
-        present |= signature(op.filter(|_| is_free || is_explaining));
-        if is_free { inner[slot] = op } else { shared[slot] = op.filter(|_| value.uses > 1 && is_explaining) }
+        let op = canonical(inst.op);
+        if may_die && (stage == Stage::Early || !graph.state(value.definition).contains(State::REMAPPED)) {
+            inner[slot] = Some(op);
+        } else if value.uses > 1 && is_explaining {
+            shared[slot] = Some(op);
+        } else {
+            continue;
+        }
+        present |= signature(op);
     }
     let may_match = |entry: &&Entry| match entry.inner {
-        Some(op) => signature(entry.inner) & present != 0 && (inner.contains(&Some(op)) || shared.contains(&Some(op))),
+        Some(op) => signature(op) & present != 0 && (inner.contains(&Some(op)) || shared.contains(&Some(op))),
         None => has_extraction || !entry.needs_range,
     };
     let mut candidates = entries(graph.root_inst().op, stage)
@@ -154,11 +159,14 @@ fn apply_first(graph: &mut Graph, stage: Stage) -> bool {
     let node = Node::new(&root);
     let node =
         if has_output_modifiers { Node { flags: root.flags - Flags::CLAMP, is_scaled: false, ..node } } else { node };
-    for &Entry { rule, inner: key, .. } in candidates {
+    let mut found_outline = None;
+    for &Entry { rule, inner: key, outline, .. } in candidates {
         let is_possible =
             rule.replacement.opcode().is_none_or(|op| graph.target.supports(hardware_op(&graph.target, op)))
                 && !(rule.needs.contains(Needs::F32_FLUSH) && graph.function.float_mode.keeps_f32_denormals);
-        if !is_possible && !is_explaining {
+        if !is_possible && !is_explaining
+            || outline.is_demanding() && !found_outline.get_or_insert_with(|| Outline::of(graph, &node)).has(outline)
+        {
             continue;
         }
         let mut next = Some(0);
