@@ -29,13 +29,16 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
 /// Replaces the contents of `bytes`.
 pub fn read_into(path: &Path, bytes: &mut Vec<u8>) -> Result<()> {
     let mut fill = || {
-        bytes.clear();
         if is_standard_stream(path) {
+            bytes.clear();
             return io::stdin().take(MAX_INPUT_BYTES + 1).read_to_end(bytes);
         }
-        let file = File::open(path)?;
-        bytes.reserve(file.metadata()?.len().min(MAX_INPUT_BYTES) as usize + 1);
-        file.take(MAX_INPUT_BYTES + 1).read_to_end(bytes)
+        // A regular file comes in one read. A pipe has no size.
+        let mut file = File::open(path)?;
+        let size = file.metadata()?.len().min(MAX_INPUT_BYTES);
+        bytes.resize(size as usize, 0);
+        file.read_exact(bytes)?;
+        file.take(MAX_INPUT_BYTES + 1 - size).read_to_end(bytes).map(|_| bytes.len())
     };
     let size = fill().with_context(|| format!("cannot read {}", name(path)))?;
     ensure!(size as u64 <= MAX_INPUT_BYTES, "{} is larger than the limit of {} MiB", name(path), MAX_INPUT_BYTES >> 20);
@@ -84,8 +87,12 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
 
 /// Refuses an output that would replace its own input.
 pub fn ensure_distinct(input: &Path, output: &Path) -> Result<()> {
-    let is_file = !is_standard_stream(input) && !is_standard_stream(output) && output.is_file();
-    let is_same = is_file && same_file::is_same_file(input, output).unwrap_or(false);
+    let size = |path: &Path| {
+        let found = (!is_standard_stream(path)).then(|| fs::metadata(path).ok()).flatten();
+        found.filter(fs::Metadata::is_file).map(|file| file.len())
+    };
+    let may_be_same = size(output).is_some_and(|bytes| size(input) == Some(bytes));
+    let is_same = may_be_same && same_file::is_same_file(input, output).unwrap_or(false);
     ensure!(!is_same, "{} is both the input and the output", input.display());
     Ok(())
 }
