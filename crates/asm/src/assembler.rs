@@ -17,13 +17,16 @@ use crate::source::{ByText, Line, MAX_SOURCE_BYTES, Source, Text};
 use crate::symbols::{Definition, NEXT_FREE, Place, SymbolId, Symbols};
 use crate::{disassemble, metadata};
 
-/// Reading stops after so many errors.
+/// Reading stops after so many errors, or so many bytes of their lines.
 const MAX_ERRORS: usize = 10_000;
+const MAX_ERROR_BYTES: usize = 2 << 20;
+const MAX_BLOCKS: usize = 1 << 16;
 const MAX_KNOWN_LINES: usize = 1 << 16;
 /// What a target ID follows in `.amdgcn_target`.
 pub const TRIPLE: &str = "amdgcn-amd-amdhsa--";
 /// Debug information and other directives that change nothing that is loaded.
-const IGNORED: [&str; 7] = [".file", ".loc", ".ident", ".addrsig", ".addrsig_sym", ".amd_amdgpu_isa", ".cg_profile"];
+const IGNORED: [&str; 9] =
+    [".print", ".warning", ".file", ".loc", ".ident", ".addrsig", ".addrsig_sym", ".amd_amdgpu_isa", ".cg_profile"];
 
 type Words = arrayvec::ArrayVec<u32, MAX_WORDS>;
 
@@ -64,6 +67,9 @@ pub fn assemble(source: impl Into<String>, options: &Options) -> Assembled {
     }
     let mut assembler = Assembler::new(source, options);
     assembler.read();
+    if assembler.has_stopped && !options.lists_encodings {
+        return Assembled { object: Err(assembler.errors), listing: String::new() };
+    }
     let object = assembler.finish();
     let mut listing = String::new();
     for &(place, bytes) in &assembler.listed {
@@ -94,10 +100,14 @@ pub struct Assembler<'a> {
     pub source: Source,
     pub symbols: Symbols,
     pub errors: Vec<Error>,
+    error_bytes: usize,
+    /// Whether a limit has been passed.
+    pub has_stopped: bool,
 
     pub macros: FxHashMap<String, Rc<Macro>>,
     /// What `\@` stands for.
     pub expansions: u64,
+    pub has_alternate_macros: bool,
     pub conditions: Vec<Condition>,
 
     pub sections: Vec<Section>,
@@ -130,8 +140,11 @@ impl<'a> Assembler<'a> {
             source: Source::new(options.path, source),
             symbols: Symbols::new(options.target),
             errors: Vec::new(),
+            error_bytes: 0,
+            has_stopped: false,
             macros: FxHashMap::default(),
             expansions: 0,
+            has_alternate_macros: false,
             conditions: Vec::new(),
             sections: vec![Section::text()],
             section_numbers: FxHashMap::from_iter([(".text".into(), 0)]),
@@ -151,12 +164,19 @@ impl<'a> Assembler<'a> {
         }
     }
 
-    pub fn report(&mut self, line: &Line, fault: Fault) {
-        if self.errors.len() < MAX_ERRORS {
-            self.errors.push(line.error(fault));
-        } else {
+    pub fn report(&mut self, line: &Line, mut fault: Fault) {
+        if self.has_stopped {
+            return;
+        }
+        if self.errors.len() + 1 >= MAX_ERRORS || self.error_bytes > MAX_ERROR_BYTES {
+            fault = Fault::fatal(fault.0.at, "there are too many errors to go on".into());
+        }
+        if fault.0.is_fatal {
+            self.has_stopped = true;
             self.source.stop();
         }
+        self.error_bytes += line.as_str().len();
+        self.errors.push(line.error(fault));
     }
 
     pub fn read(&mut self) {
@@ -211,6 +231,7 @@ impl<'a> Assembler<'a> {
     fn label(&mut self, name: &str, at: usize) -> Result<()> {
         ensure!(self.inline.is_none(), at, "inline assembly cannot have labels");
         ensure!(!name.is_empty(), at, "the label has no name");
+        self.symbols.ensure_room(at)?;
         self.symbols.here = self.here();
         if name.bytes().all(|byte| byte.is_ascii_digit()) {
             self.symbols.define_numeric_label(name);
@@ -220,10 +241,22 @@ impl<'a> Assembler<'a> {
         self.symbols.define_label(id, self.symbols.here, at)
     }
 
+    /// To be called before a directive, which adds at most a few of these.
+    fn ensure_room(&self, at: usize) -> Result<()> {
+        let lists = [self.conditions.len(), self.sections.len(), self.section_stack.len(), self.macros.len()];
+        if lists.into_iter().any(|length| length > MAX_BLOCKS) {
+            return Err(Fault::fatal(at, format!("there are more than {MAX_BLOCKS} sections, macros or open blocks")));
+        }
+        Ok(())
+    }
+
     /// What follows the labels of a line.
     fn command(&mut self, name: &str, cursor: &mut Cursor, line: &Line, at: usize) -> Result<()> {
         let directive = name.starts_with('.').then(|| name.to_ascii_lowercase());
         self.symbols.here = self.here();
+        if directive.is_some() {
+            self.ensure_room(at)?;
+        }
         if directive.as_ref().map_or(Ok(false), |name| self.conditional(name, cursor, line, at))? || self.is_skipping()
         {
             return Ok(());
@@ -283,6 +316,7 @@ impl<'a> Assembler<'a> {
     }
 
     fn assign(&mut self, id: SymbolId, cursor: &mut Cursor, at: usize) -> Result<()> {
+        self.symbols.ensure_room(at)?;
         let (value, symbol) = (self.symbols.expression(cursor)?, &mut self.symbols[id]);
         ensure!(&*symbol.name != ".", at, "`.` cannot be set; `.org` moves it");
         ensure!(
@@ -300,6 +334,7 @@ impl<'a> Assembler<'a> {
     }
 
     pub fn symbol(&mut self, cursor: &mut Cursor) -> Result<SymbolId> {
+        self.symbols.ensure_room(cursor.position())?;
         cursor.name().map(|name| self.symbols.id(&name))
     }
 
@@ -327,6 +362,7 @@ impl<'a> Assembler<'a> {
                 at,
                 "there is no such macro"
             ),
+            ".altmacro" | ".noaltmacro" => self.has_alternate_macros = name == ".altmacro",
             ".exitm" => self.exit_macro(line, at)?,
             ".rept" | ".rep" | ".irp" | ".irpc" => self.repeat(name, cursor, line, at)?,
             ".endm" | ".endmacro" | ".endr" | ".end_amdgpu_metadata" => fail!(at, "`{name}` closes no block"),

@@ -214,11 +214,11 @@ impl<'a> Cursor<'a> {
         is_digit(self.peek()) || self.peek() == Some(b'.') && is_digit(self.byte(1))
     }
 
-    /// Whether a number comes next whose first digits are followed by a point or an exponent.
+    /// Whether a number comes next that has a point or an exponent.
     #[inline]
     pub fn may_be_at_float(&mut self) -> bool {
-        self.is_at_number()
-            && matches!(self.rest().bytes().find(|byte| !byte.is_ascii_digit()), Some(b'.' | b'e' | b'E'))
+        let (is_number, mut ahead) = (self.is_at_number(), *self);
+        is_number && ahead.run().bytes().any(|byte| matches!(byte, b'.' | b'e' | b'E' | b'p' | b'P'))
     }
 
     #[inline]
@@ -235,14 +235,25 @@ impl<'a> Cursor<'a> {
         if let Ok(value) = u64::from_str_radix(rest, radix) {
             return Ok(Number::Integer(value as i64));
         }
-        if digits.ends_with(['e', 'E']) && matches!(self.byte(0), Some(b'+' | b'-')) {
+        if digits.ends_with(['e', 'E', 'p', 'P']) && matches!(self.byte(0), Some(b'+' | b'-')) {
             self.at += 1;
             self.run();
             digits = &self.text[start..self.at];
         }
-        match digits.parse() {
-            Ok(value) if digits.contains(['.', 'e', 'E']) => Ok(Number::Float(value)),
-            _ => fail!(start, "`{digits}` is not a number that fits 64 bits"),
+        let decimal = || digits.parse().ok().filter(|_| digits.contains(['.', 'e', 'E']));
+        match hexadecimal_float(digits).or_else(decimal) {
+            Some(value) => Ok(Number::Float(value)),
+            None => fail!(start, "`{digits}` is not a number that fits 64 bits"),
         }
     }
+}
+
+/// A float such as `0x1.8p-3`.
+fn hexadecimal_float(text: &str) -> Option<f64> {
+    let (digits, exponent) = text.strip_prefix("0x").or(text.strip_prefix("0X"))?.split_once(['p', 'P'])?;
+    let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
+    let mantissa = u64::from_str_radix(&[whole, fraction].concat(), 16).ok()?;
+    let exponent = i32::from(exponent.parse::<i16>().ok()?) - 4 * i32::try_from(fraction.len()).ok()?;
+    // One power of two alone would vanish before a denormal result does.
+    Some(mantissa as f64 * 2_f64.powi(exponent / 2) * 2_f64.powi(exponent - exponent / 2))
 }

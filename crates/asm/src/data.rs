@@ -80,7 +80,9 @@ impl Assembler<'_> {
             "this section can hold only zeros"
         );
         let total = self.total_bytes.saturating_add(bytes);
-        ensure!(total <= MAX_BYTES, at, "the sections take more than {} MiB", MAX_BYTES >> 20);
+        if total > MAX_BYTES {
+            return Err(Fault::fatal(at, format!("the sections take more than {} MiB", MAX_BYTES >> 20)));
+        }
         self.total_bytes = total;
         Ok(())
     }
@@ -88,7 +90,11 @@ impl Assembler<'_> {
     /// Appends `bytes` so many times.
     pub fn emit(&mut self, bytes: &[u8], times: u64, at: usize) -> Result<()> {
         self.reserve(times.saturating_mul(bytes.len() as u64), bytes.iter().any(|&byte| byte != 0), at)?;
-        self.section().bytes.extend(bytes.repeat(times as usize));
+        let out = &mut self.section().bytes;
+        match *bytes {
+            [byte] => out.resize(out.len() + times as usize, byte),
+            _ => out.extend(bytes.iter().cycle().take(times as usize * bytes.len())),
+        }
         Ok(())
     }
 
@@ -150,6 +156,14 @@ impl Assembler<'_> {
             ".ascii" => return self.emit(&cursor.string()?, 1, at),
             ".asciz" | ".string" => return self.emit(&[cursor.string()?, vec![0]].concat(), 1, at),
             ".float" | ".single" => return self.emit(&(float(cursor)? as f32).to_le_bytes(), 1, at),
+            ".uleb128" | ".sleb128" => {
+                let value = self.symbols.integer(cursor)?;
+                return self.emit(
+                    &leb128(if name == ".uleb128" { (value as u64).into() } else { value.into() }, name == ".sleb128"),
+                    1,
+                    at,
+                );
+            }
             ".double" => return self.emit(&float(cursor)?.to_le_bytes(), 1, at),
             _ => {
                 return Err(Fault::new(directive_at, format!("unknown directive `{name}`"))
@@ -188,6 +202,9 @@ impl Assembler<'_> {
     }
 
     pub fn align(&mut self, align: u64, fill: Option<&[u8]>, at: usize) -> Result<()> {
+        // The section itself may need padding where it is joined to the one before.
+        let stricter = align.saturating_sub(self.section().align);
+        self.reserve(stricter, false, at)?;
         let (offset, section) = (self.here().offset, self.section());
         section.align = section.align.max(align);
         let fill = fill.unwrap_or(if section.kind == Some(object::Section::Text) { &S_NOP } else { &[0] });
@@ -267,6 +284,13 @@ impl Assembler<'_> {
 const COMMON_DIRECTIVES: &str = ".text .rodata .data .section .globl .protected .hidden .type .size .set .macro .endm .rept .endr \
     .else .endif .include .byte .short .long .quad .float .ascii .asciz .zero .fill .p2align .amdgcn_target .amdhsa_kernel \
     .end_amdhsa_kernel .amdgpu_metadata .end_amdgpu_metadata";
+
+/// Seven bits to a byte, lowest first, until only copies of the sign are left.
+fn leb128(value: i128, is_signed: bool) -> Vec<u8> {
+    let is_last = |rest: i128| matches!(rest >> if is_signed { 6 } else { 7 }, 0 | -1);
+    let rests = std::iter::successors(Some(value), |&rest| (!is_last(rest)).then_some(rest >> 7));
+    rests.map(|rest| rest as u8 & 0x7f | if is_last(rest) { 0 } else { 0x80 }).collect()
+}
 
 fn float(cursor: &mut Cursor) -> Result<f64> {
     let sign = if cursor.eat(b'-') { -1.0 } else { 1.0 };

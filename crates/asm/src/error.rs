@@ -32,6 +32,8 @@ pub struct Details {
     pub at: usize,
     pub message: String,
     pub help: Option<String>,
+    /// A limit has been passed, so nothing more is read.
+    pub is_fatal: bool,
 }
 
 /// Boxed, so that a `Result` stays small.
@@ -43,7 +45,12 @@ pub type Result<T> = std::result::Result<T, Fault>;
 impl Fault {
     #[cold]
     pub fn new(at: usize, message: impl Into<String>) -> Self {
-        Self(Box::new(Details { at, message: message.into(), help: None }))
+        Self(Box::new(Details { at, message: message.into(), help: None, is_fatal: false }))
+    }
+
+    #[cold]
+    pub fn fatal(at: usize, message: String) -> Self {
+        Self(Box::new(Details { at, message, help: None, is_fatal: true }))
     }
 
     pub fn help(mut self, help: impl Into<Option<String>>) -> Self {

@@ -72,6 +72,8 @@ pub enum Node {
     Symbol(SymbolId, Option<RelocationKind>),
     Binary(Operator, Expression, Expression),
     Known(Value),
+    /// It is being evaluated.
+    Open,
 }
 
 /// `plus - minus + addend`, where the symbols are labels or undefined.
@@ -138,6 +140,7 @@ impl Symbols {
     fn unary(&mut self, cursor: &mut Cursor, depth: u32) -> Result<Expression> {
         let at = cursor.position();
         ensure!(depth < MAX_DEPTH, at, "the expression nests more than {MAX_DEPTH} deep");
+        self.ensure_room(at)?;
         let operator = match cursor.peek() {
             _ if cursor.is_at_number() => return self.numeral(cursor),
             Some(b'\'') => return cursor.quoted_character().map(|byte| Expression::Constant(byte.into())),
@@ -187,7 +190,11 @@ impl Symbols {
             specifier = Some(known.ok_or_else(|| cursor.unexpected("a relocation such as `rel32@lo`"))?.1);
         }
         match self[id].definition {
-            Definition::Variable(value) if specifier.is_none() => Ok(value),
+            Definition::Variable(Expression::Constant(value)) if specifier.is_none() => Ok(Expression::Constant(value)),
+            // A node of its own makes each use count towards the limit.
+            Definition::Variable(value) if specifier.is_none() => {
+                Ok(self.node(Node::Binary(Operator::Add, value, Expression::Constant(0))))
+            }
             _ => Ok(self.node(Node::Symbol(id, specifier))),
         }
     }
@@ -302,10 +309,26 @@ impl Symbols {
     /// Each node keeps its value, so it is evaluated once. This is for values that are needed now: one with an
     /// undefined symbol in it is either an error or, at the end of the input, final.
     pub fn evaluate(&mut self, expression: Expression, at: usize) -> Result<Value> {
-        let mut path = Vec::from_iter(self.known(expression).err());
-        while let Some(&node) = path.last() {
-            ensure!(path.len() <= self.nodes.len(), at, "a symbol is defined in terms of itself");
-            let value = match self.nodes[node as usize] {
+        let mut path = Vec::new();
+        let value = self.evaluate_along(&mut path, expression, at);
+        // What has failed is reported once, and counts as zero from then on.
+        path.into_iter().for_each(|(number, _)| self.nodes[number as usize] = Node::Known(Value::default()));
+        value
+    }
+
+    /// `path` holds the nodes that wait for an operand, each with its number.
+    fn evaluate_along(&mut self, path: &mut Vec<(u32, Node)>, expression: Expression, at: usize) -> Result<Value> {
+        let mut found = self.known(expression);
+        loop {
+            match found {
+                Err(number) => path.push((number, std::mem::replace(&mut self.nodes[number as usize], Node::Open))),
+                Ok(value) => {
+                    path.pop().into_iter().for_each(|(number, _)| self.nodes[number as usize] = Node::Known(value))
+                }
+            }
+            let Some(&(_, node)) = path.last() else { return Ok(found.unwrap_or_default()) };
+            found = match node {
+                Node::Open => fail!(at, "a symbol is defined in terms of itself"),
                 Node::Known(value) => Ok(value),
                 Node::Symbol(id, specifier) => match self[id].definition {
                     Definition::Variable(inner) => {
@@ -318,15 +341,7 @@ impl Symbols {
                     (Err(operand), _) | (_, Err(operand)) => Err(operand),
                 },
             };
-            match value {
-                Ok(value) => {
-                    self.nodes[node as usize] = Node::Known(value);
-                    path.pop();
-                }
-                Err(operand) => path.push(operand),
-            }
         }
-        Ok(self.known(expression).unwrap_or_default())
     }
 }
 

@@ -5,6 +5,9 @@ use wavefold_isa::{Inst, Operand, Target};
 use crate::assembler::{Assembler, Options};
 use crate::error::Error;
 
+/// Each instruction takes the compiler far more memory than its text.
+const MAX_EXPANDED_BYTES: usize = 4 << 20;
+
 /// The instructions that a template stands for. The operands can be virtual registers, physical ones or constants.
 ///
 /// Macros, repetition and conditions work; labels, symbols and data do not. Each instruction is valid in the encoding
@@ -13,6 +16,7 @@ pub fn parse_inline(target: &Target, template: &str, operands: &[Operand]) -> Re
     let options = Options { path: "<inline assembly>", ..Options::new(*target) };
     let mut assembler = Assembler::new(substitute(target, template, operands), &options);
     assembler.inline = Some(Vec::new());
+    assembler.source.max_expanded_bytes = MAX_EXPANDED_BYTES;
     assembler.read();
     assembler.errors.into_iter().next().map(Box::new).map_or(Ok(assembler.inline.unwrap_or_default()), Err)
 }

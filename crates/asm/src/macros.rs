@@ -120,6 +120,8 @@ impl Assembler<'_> {
 
     pub fn expand_macro(&mut self, definition: &Macro, cursor: &mut Cursor, line: &Line, at: usize) -> Result<()> {
         let (mut parameters, mut next) = (definition.parameters.clone(), 0);
+        let bytes = parameters.iter().map(|parameter| parameter.name.len() + parameter.value.len()).sum::<usize>();
+        self.source.charge(bytes, 2 * parameters.len(), at)?;
         while !cursor.is_at_end() {
             let mut ahead = *cursor;
             let keyword = ahead.word().filter(|_| ahead.eat(b'=') && !ahead.rest().starts_with('='));
@@ -129,7 +131,8 @@ impl Assembler<'_> {
             let Some(parameter) = parameters.get_mut(next) else {
                 fail!(cursor.position(), "the macro has only {next} parameters")
             };
-            let value = if parameter.takes_the_rest { rest_of_line(cursor).into() } else { argument(cursor)? };
+            let value =
+                if parameter.takes_the_rest { rest_of_line(cursor).into() } else { self.macro_argument(cursor)? };
             if !value.is_empty() {
                 parameter.value = value;
             }
@@ -139,9 +142,23 @@ impl Assembler<'_> {
         if let Some(missing) = parameters.iter().find(|parameter| parameter.is_required && parameter.value.is_empty()) {
             fail!(at, "the macro needs a value for `{}`", missing.name);
         }
-        let text = Text { user: Some(line.clone()), ..self.substitute(&definition.body, &parameters) };
+        let text = Text { user: Some(line.clone()), ..self.substitute(&definition.body, &parameters, at)? };
         self.expansions += 1;
         self.source.push(text, 1, at)
+    }
+
+    /// After `.altmacro`, `%EXPRESSION` stands for its value and `<TEXT>` for the text.
+    fn macro_argument(&mut self, cursor: &mut Cursor) -> Result<String> {
+        let at = cursor.position();
+        if self.has_alternate_macros && cursor.eat(b'%') {
+            return self.symbols.integer(cursor).map(|value| value.to_string());
+        }
+        if self.has_alternate_macros && cursor.eat(b'<') {
+            let Some((text, _)) = cursor.rest().split_once('>') else { fail!(at, "this `<` has no `>`") };
+            cursor.advance(text.len() + 1);
+            return Ok(text.into());
+        }
+        argument(cursor)
     }
 
     pub fn exit_macro(&mut self, line: &Line, at: usize) -> Result<()> {
@@ -166,16 +183,20 @@ impl Assembler<'_> {
         let mut values = Vec::new();
         while !cursor.is_at_end() {
             cursor.eat(b',');
-            values.push(argument(cursor)?);
+            self.source.charge(0, 2, at)?;
+            values.push(self.macro_argument(cursor)?);
         }
         if name == ".irpc" {
-            values = values.concat().chars().map(String::from).collect();
+            let text = values.concat();
+            self.source.charge(0, 2 * text.len(), at)?;
+            values = text.chars().map(String::from).collect();
         }
         // The copies are read as one text, so only the first has its true line numbers.
         let mut content = String::new();
-        for value in values.into_iter().take(MAX_EXPANDED_BYTES / body.content.len().max(1) + 1) {
-            content +=
-                &self.substitute(&body, &[Parameter { name: variable.into(), value, ..Parameter::default() }]).content;
+        for value in values {
+            content += &self
+                .substitute(&body, &[Parameter { name: variable.into(), value, ..Parameter::default() }], at)?
+                .content;
             if content.len() > MAX_EXPANDED_BYTES {
                 break;
             }
@@ -184,11 +205,12 @@ impl Assembler<'_> {
     }
 
     /// Fills in `\name`, `\@` and `\()`. It stops once the text is too long to be read anyway.
-    fn substitute(&self, body: &Text, parameters: &[Parameter]) -> Text {
+    fn substitute(&mut self, body: &Text, parameters: &[Parameter], at: usize) -> Result<Text> {
         let (mut content, mut rest) = (String::with_capacity(body.content.len()), &*body.content);
         while let Some((before, after)) = rest.split_once('\\').filter(|_| content.len() <= MAX_EXPANDED_BYTES) {
             content += before;
             let name = Cursor::new(after).run();
+            self.source.charge(1 + name.len() + parameters.len(), 0, at)?;
             let (value, length) = match parameters.iter().find(|parameter| parameter.name == name) {
                 Some(parameter) => (&*parameter.value, name.len()),
                 None if after.starts_with('@') => (&*self.expansions.to_string(), 1),
@@ -198,7 +220,12 @@ impl Assembler<'_> {
             content += value;
             rest = &after[length..];
         }
-        Text { content: content + rest, path: body.path.clone(), first_line: body.first_line, user: body.user.clone() }
+        Ok(Text {
+            content: content + rest,
+            path: body.path.clone(),
+            first_line: body.first_line,
+            user: body.user.clone(),
+        })
     }
 }
 

@@ -5,16 +5,16 @@ use std::hash::{Hash, Hasher};
 use std::rc::Rc;
 
 use crate::cursor::Cursor;
-use crate::error::{Details, Error, Fault, Result, ensure};
+use crate::error::{Details, Error, Fault, Result};
 
 /// How deeply files, macros and repetitions can nest.
 const MAX_DEPTH: usize = 64;
-/// The most text that `.include`, macros and repetitions can add.
-pub const MAX_EXPANDED_BYTES: usize = 64 << 20;
 /// The longest text to start from.
 pub const MAX_SOURCE_BYTES: usize = 256 << 20;
-/// What an expansion costs at least, so that short ones cannot take long either.
-const EXPANSION_BYTES: usize = 32;
+/// The most text that `.include`, macros and repetitions can add.
+pub const MAX_EXPANDED_BYTES: usize = 64 << 20;
+/// What each expansion, line and parameter counts for beside its text, so that short ones cannot take long either.
+const ITEM_BYTES: usize = 32;
 
 /// A file, or a part of one that is expanded.
 pub struct Text {
@@ -40,7 +40,7 @@ impl Line {
     }
 
     pub fn error(&self, fault: Fault) -> Error {
-        let Details { at, message, help } = *fault.0;
+        let Details { at, message, help, .. } = *fault.0;
         let text = self.as_str().trim_end().to_owned();
         let users = std::iter::successors(self.text.user.as_ref(), |line| line.text.user.as_ref());
         let note = users.last().map(|user| format!("in the macro that is used at {}:{}", user.text.path, user.number));
@@ -91,6 +91,7 @@ struct Frame {
 pub struct Source {
     frames: Vec<Frame>,
     expanded_bytes: usize,
+    pub max_expanded_bytes: usize,
     /// Whether any text so far has a `/*`.
     may_have_comments: bool,
     is_in_comment: bool,
@@ -98,7 +99,7 @@ pub struct Source {
 
 impl Source {
     pub fn new(path: &str, content: String) -> Self {
-        let mut source = Self::default();
+        let mut source = Self { max_expanded_bytes: MAX_EXPANDED_BYTES, ..Self::default() };
         source.enter(Text { path: path.into(), content, first_line: 1, user: None }, 0);
         source
     }
@@ -109,16 +110,24 @@ impl Source {
         self.frames.push(Frame { line: text.first_line, text: Rc::new(text), position, repeats });
     }
 
-    /// Reads `text` so many times before going on. Past a limit, all reading ends.
-    pub fn push(&mut self, text: Text, times: usize, at: usize) -> Result<()> {
-        let bytes = text.content.len().saturating_mul(times).saturating_add(EXPANSION_BYTES);
-        self.expanded_bytes = self.expanded_bytes.saturating_add(bytes);
-        let (is_shallow, is_small) = (self.frames.len() < MAX_DEPTH, self.expanded_bytes <= MAX_EXPANDED_BYTES);
-        if !is_shallow || !is_small {
-            self.stop();
+    /// Counts work that an expansion takes.
+    pub fn charge(&mut self, bytes: usize, items: usize, at: usize) -> Result<()> {
+        self.expanded_bytes =
+            self.expanded_bytes.saturating_add(bytes).saturating_add(items.saturating_mul(ITEM_BYTES));
+        if self.expanded_bytes > self.max_expanded_bytes {
+            let limit = self.max_expanded_bytes >> 20;
+            return Err(Fault::fatal(at, format!("files, macros and repetitions add more than {limit} MiB of text")));
         }
-        ensure!(is_shallow, at, "files, macros and repetitions nest more than {MAX_DEPTH} deep");
-        ensure!(is_small, at, "files, macros and repetitions add more than {} MiB of text", MAX_EXPANDED_BYTES >> 20);
+        Ok(())
+    }
+
+    /// Reads `text` so many times before going on.
+    pub fn push(&mut self, text: Text, times: usize, at: usize) -> Result<()> {
+        let lines = text.content.bytes().filter(|byte| matches!(byte, b'\n' | b'\r')).count();
+        self.charge(text.content.len().saturating_mul(times), lines.saturating_mul(times).saturating_add(1), at)?;
+        if self.frames.len() >= MAX_DEPTH {
+            return Err(Fault::fatal(at, format!("files, macros and repetitions nest more than {MAX_DEPTH} deep")));
+        }
         if times > 0 && !text.content.is_empty() {
             self.enter(text, times - 1);
         }

@@ -7,13 +7,16 @@ use wavefold_isa::syntax::names::{VERSION_FLAGS, VERSIONS};
 use wavefold_isa::{Kind, Operand, Target};
 use wavefold_object::{Binding, SymbolKind, Visibility};
 
-use crate::error::{Result, ensure};
+use crate::error::{Fault, Result, ensure};
 use crate::expression::{Expression, Node};
 
 pub type SymbolId = u32;
 
 /// Symbols that hold one more than the highest register used so far.
 pub const NEXT_FREE: [&str; 2] = [".amdgcn.next_free_vgpr", ".amdgcn.next_free_sgpr"];
+
+/// The most symbols, and parts of expressions that have to wait for symbols.
+const MAX_ENTRIES: usize = 1 << 20;
 
 /// A byte of one of the assembler's sections.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -107,6 +110,15 @@ impl Symbols {
         })
     }
 
+    /// To be called before a few symbols or nodes are added.
+    #[inline]
+    pub fn ensure_room(&self, at: usize) -> Result<()> {
+        if self.all.len() + self.nodes.len() >= MAX_ENTRIES {
+            return Err(Fault::fatal(at, format!("there are more than {MAX_ENTRIES} symbols and uses of them")));
+        }
+        Ok(())
+    }
+
     fn add(&mut self, symbol: Symbol) -> SymbolId {
         self.all.push(symbol);
         self.all.len() as SymbolId - 1
@@ -136,7 +148,7 @@ impl Symbols {
     /// The label with this number that comes last before this line, or else first after it.
     pub fn numeric_label(&mut self, number: &str, is_ahead: bool) -> SymbolId {
         let count = self.numeric_labels.get(number).copied().unwrap_or(0) + u32::from(is_ahead);
-        self.id(&format!(".L{number}#{count}"))
+        self.id(&[".L", number, "#", itoa::Buffer::new().format(count)].concat())
     }
 
     pub fn define_numeric_label(&mut self, number: &str) {

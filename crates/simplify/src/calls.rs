@@ -11,7 +11,7 @@ const SMALL: usize = 500;
 /// The same where it takes a pointer that may be to its caller's variables, which a call would keep in memory.
 const SMALL_WITH_VARIABLES: usize = 4000;
 /// The instructions that inlining may add to a module: this many, and `GROWTH_FACTOR` for each that it had.
-const GROWTH: usize = 1 << 20;
+const GROWTH: usize = 1 << 18;
 const GROWTH_FACTOR: usize = 4;
 
 #[derive(Clone, Copy, Default)]

@@ -95,7 +95,7 @@ pub fn look_up(target: &Target, name: &str) -> Option<Mnemonic> {
 
 /// Says why `look_up` found nothing.
 #[cold]
-pub fn explain(target: &Target, name: &str, at: usize) -> Fault {
+pub fn explain(target: &Target, name: &str, at: usize, suggests: bool) -> Fault {
     let (chip, (stem, suffix, _)) = (target.name(), split_suffix(name));
     let others =
         Vec::from_iter(instruction_sets().filter(|other| look_up(other, name).is_some()).map(|other| other.name()));
@@ -111,7 +111,7 @@ pub fn explain(target: &Target, name: &str, at: usize) -> Fault {
         Fault::new(at, format!("{chip} does not have `{name}`")).help(renamed.or(elsewhere))
     } else {
         let known = Op::all().iter().filter(|&&op| target.supports(op)).map(|&op| target.mnemonic(op));
-        Fault::new(at, format!("unknown instruction `{name}`"))
-            .suggest(stem, known.chain(target.dual_halves().map(|half| half.2)))
+        let fault = Fault::new(at, format!("unknown instruction `{name}`"));
+        if suggests { fault.suggest(stem, known.chain(target.dual_halves().map(|half| half.2))) } else { fault }
     }
 }

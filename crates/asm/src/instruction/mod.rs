@@ -21,6 +21,9 @@ use crate::error::{Fault, Result, ensure, fail};
 use crate::expression::Expression;
 use crate::symbols::Symbols;
 
+/// A search of all mnemonics takes as long as hundreds of lines.
+const MAX_SUGGESTIONS: usize = 200;
+
 /// A value that is not known yet, and where it is written.
 pub type Pending = Option<(FixupKind, Expression, usize)>;
 
@@ -33,7 +36,10 @@ pub struct Parsed {
 
 /// The mnemonics that have been seen, as they were written.
 #[derive(Default)]
-pub struct Mnemonics(FxHashMap<Box<str>, Mnemonic>);
+pub struct Mnemonics {
+    known: FxHashMap<Box<str>, Mnemonic>,
+    failures: usize,
+}
 
 struct Reader<'a, 's> {
     cursor: Cursor<'a>,
@@ -97,13 +103,15 @@ impl Mnemonics {
 
     #[inline]
     fn get(&mut self, name: &str, at: usize, symbols: &Symbols) -> Result<Mnemonic> {
-        if let Some(&known) = self.0.get(name) {
+        if let Some(&known) = self.known.get(name) {
             return Ok(known);
         }
         let lower = name.to_ascii_lowercase();
-        let found =
-            mnemonic::look_up(&symbols.target, &lower).ok_or_else(|| mnemonic::explain(&symbols.target, &lower, at))?;
-        self.0.insert(name.into(), found);
+        let Some(found) = mnemonic::look_up(&symbols.target, &lower) else {
+            self.failures += 1;
+            return Err(mnemonic::explain(&symbols.target, &lower, at, self.failures <= MAX_SUGGESTIONS));
+        };
+        self.known.insert(name.into(), found);
         Ok(found)
     }
 }

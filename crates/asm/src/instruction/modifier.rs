@@ -228,5 +228,19 @@ fn dpp_pattern(target: &Target, &Named { at, name, argument }: &Named) -> Result
         }
         _ => None,
     });
-    number.ok_or_else(|| Fault::new(at, format!("`{name}` cannot have this value")))
+    number.ok_or_else(|| {
+        let ranges = target.dpp_patterns().filter(|pattern| pattern.name == name).filter_map(|it| it.arguments.clone());
+        let texts = Vec::from_iter(ranges.map(|range| match range.into_inner() {
+            (least, most) if least == most => least.to_string(),
+            (least, most) => format!("from {least} to {most}"),
+        }));
+        Fault::new(
+            at,
+            if texts.is_empty() {
+                format!("`{name}` takes no value")
+            } else {
+                format!("`{name}` must be {}", texts.join(" or "))
+            },
+        )
+    })
 }

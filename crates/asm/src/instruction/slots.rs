@@ -37,7 +37,8 @@ impl Reader<'_, '_> {
         let omitted = optional.filter(|_| self.operands.len() + 1 == items.len()).copied();
         if self.operands.len() + usize::from(omitted.is_some()) != items.len() {
             let at = self.operands.get(items.len()).map_or(self.at, |extra| extra.at);
-            fail!(at, "`{}` takes {} operands here, not {}", target.mnemonic(op), items.len(), self.operands.len());
+            let (wanted, plural) = (items.len(), if items.len() == 1 { "" } else { "s" });
+            fail!(at, "`{}` takes {wanted} operand{plural} here, not {}", target.mnemonic(op), self.operands.len());
         }
         let mut positions = [self.at; Slot::ALL.len()];
         for (index, &item) in items.iter().filter(|&&item| Some(item) != omitted).enumerate() {

@@ -23,6 +23,18 @@ fn expressions_have_the_precedence_of_the_gnu_assembler() {
 }
 
 #[test]
+fn numbers_can_be_hexadecimal_floats_or_of_variable_length() {
+    assert_eq!(bytes("v_add_f32 v0, -0x1.8p+1, v1\n.double 0x1p-1074"), bytes("v_add_f32 v0, -3.0, v1\n.quad 1"));
+    assert_eq!(bytes(".uleb128 127, 300\n.sleb128 -2, 64, -65"), [0x7f, 0xac, 2, 0x7e, 0xc0, 0, 0xbf, 0x7f]);
+}
+
+#[test]
+fn alternate_macros_take_values_and_bracketed_text() {
+    let text = ".altmacro\n.macro m n, rest\nv_mov_b32 v\\n, \\rest\n.endm\ni = 3\nm %i*2, <v1 row_shl:1>";
+    assert_eq!(bytes(text), bytes("v_mov_b32 v6, v1 row_shl:1"));
+}
+
+#[test]
 fn a_variable_has_its_value_at_the_point_of_use() {
     assert_eq!(bytes("i = 1\n.byte i, late\n.set i, i+1\n.byte i\n.set late, later*2\nlater = 4"), [1, 8, 2]);
 }

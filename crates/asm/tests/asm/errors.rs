@@ -33,6 +33,7 @@ fn instructions_are_refused_with_a_reason() {
         ("gfx942", "ds_read_b32 v0, v1 offset:65536", "1:20: the offset must be from 0 to 65535, not 65536"),
         ("gfx942", "v_add_f32 v0, v1, v2 mul:2 clamp", "1:28: `clamp` must come before `mul`"),
         ("gfx942", "v_add_f16 v0, 1e10, v2", "1:15: 1e10 is out of range for the operand's type"),
+        ("gfx900", "v_mov_b32 v0, v1 row_bcast:3", "1:18: `row_bcast` must be 15 or 31"),
         ("gfx1030", "v_mov_b32 v0, v1 row_bcast:15", "1:18: gfx1030 DPP does not have `row_bcast`"),
         (
             "gfx1100",
@@ -85,9 +86,19 @@ fn limits_end_runaway_input() {
         (".rept 4000000000\ns_nop 0\n.endr", "more than 64 MiB of text"),
         (".fill 200000000, 8", "more than 256 MiB"),
         (&nested, "nests more than 100 deep"),
+        (".rept 3000000\n1:\n.endr", "more than 64 MiB of text"),
+        (".rept 100000\n.if 1\n.endr", "more than 65536 sections, macros or open blocks"),
+        (".macro m\n.section .text.\\@\n.p2align 16\n.endm\n.rept 5000\nm\n.endr", "more than 256 MiB"),
+        (&format!(".rept 6000\ny = {}x\n.endr", "x+".repeat(100)), "more than 1048576 symbols and uses"),
     ] {
         assert!(error("gfx942", text).contains(wanted), "{wanted}");
     }
+}
+
+#[test]
+fn a_flood_of_errors_ends() {
+    let errors = try_object("gfx942", ".rept 20000\ns_nop\n.endr").unwrap_err();
+    assert_eq!((errors.len(), &*errors[9999].message), (10_000, "there are too many errors to go on"));
 }
 
 #[test]
