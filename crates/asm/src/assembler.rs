@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
-use wavefold_isa::{Inst, MAX_WORDS, Target, encode_pair, encode_valid};
+use wavefold_isa::{Immediate, Inst, MAX_WORDS, Target, encode_pair, encode_valid};
 use wavefold_object::{Binding, Object, SymbolKind, Visibility};
 
 use crate::cursor::Cursor;
@@ -229,7 +229,6 @@ impl<'a> Assembler<'a> {
     }
 
     fn label(&mut self, name: &str, at: usize) -> Result<()> {
-        ensure!(self.inline.is_none(), at, "inline assembly cannot have labels");
         ensure!(!name.is_empty(), at, "the label has no name");
         self.symbols.ensure_room(at)?;
         self.symbols.here = self.here();
@@ -281,7 +280,11 @@ impl<'a> Assembler<'a> {
         let Parsed { inst, second, pending } =
             self.mnemonics.parse(name, at, cursor, &mut self.symbols, self.inline.is_some())?;
         if let Some(insts) = &mut self.inline {
-            ensure!(pending.is_none(), at, "inline assembly cannot refer to symbols");
+            let is_branch = inst.op.info().immediate == Immediate::Label;
+            ensure!(is_branch || pending.is_none(), at, "inline assembly cannot refer to symbols");
+            ensure!(!is_branch || pending.is_some(), at, "a branch in inline assembly must name a label");
+            let (place, line) = (self.symbols.here, line.clone());
+            self.fixups.extend(pending.map(|(kind, expression, at)| Fixup { place, kind, expression, line, at }));
             insts.extend([inst].into_iter().chain(second));
             return Ok(());
         }

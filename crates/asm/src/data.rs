@@ -60,8 +60,12 @@ pub struct Fixup {
 }
 
 impl Assembler<'_> {
+    /// In inline assembly, which has no bytes yet, each instruction is a section: labels then have no distances.
     #[inline]
     pub fn here(&self) -> Place {
+        if let Some(insts) = &self.inline {
+            return Place { section: insts.len(), offset: 0 };
+        }
         let section = self.section_stack.last().copied().unwrap_or(0);
         Place { section, offset: self.sections[section].bytes.len() as u64 }
     }

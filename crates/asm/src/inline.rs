@@ -3,22 +3,41 @@
 use wavefold_isa::{Inst, Operand, Target};
 
 use crate::assembler::{Assembler, Options};
-use crate::error::Error;
+use crate::data::Fixup;
+use crate::error::{Error, Fault};
+use crate::expression::Value;
+use crate::symbols::Symbols;
 
 /// Each instruction takes the compiler far more memory than its text.
 const MAX_EXPANDED_BYTES: usize = 4 << 20;
 
 /// The instructions that a template stands for. The operands can be virtual registers, physical ones or constants.
 ///
-/// Macros, repetition and conditions work; labels, symbols and data do not. Each instruction is valid in the encoding
-/// that it names, as far as virtual registers can show.
+/// Macros, repetition, conditions and branches to labels work; other symbols and data do not. A branch has the index of
+/// its destination in `imm`, which may be one past the end. Each instruction is valid in the encoding that it names, as
+/// far as virtual registers can show.
 pub fn parse_inline(target: &Target, template: &str, operands: &[Operand]) -> Result<Vec<Inst>, Box<Error>> {
     let options = Options { path: "<inline assembly>", ..Options::new(*target) };
     let mut assembler = Assembler::new(substitute(target, template, operands), &options);
     assembler.inline = Some(Vec::new());
     assembler.source.max_expanded_bytes = MAX_EXPANDED_BYTES;
     assembler.read();
-    assembler.errors.into_iter().next().map(Box::new).map_or(Ok(assembler.inline.unwrap_or_default()), Err)
+    let mut insts = assembler.inline.take().unwrap_or_default();
+    for branch in std::mem::take(&mut assembler.fixups) {
+        match destination(&mut assembler.symbols, &branch) {
+            Ok(index) => insts[branch.place.section].imm = index as i32,
+            Err(fault) => assembler.report(&branch.line, fault),
+        }
+    }
+    assembler.errors.into_iter().next().map(Box::new).map_or(Ok(insts), Err)
+}
+
+fn destination(symbols: &mut Symbols, branch: &Fixup) -> Result<usize, Fault> {
+    let value = symbols.evaluate(branch.expression, branch.at)?;
+    let label = symbols.place(value.plus).filter(|_| value == Value { plus: value.plus, ..Value::default() });
+    let refusal =
+        || Fault::new(branch.at, "a branch in inline assembly must name one of its labels, with nothing added");
+    label.map(|place| place.section).ok_or_else(refusal)
 }
 
 /// A `$` that names no operand stays, for the parser to refuse.
@@ -37,6 +56,8 @@ fn substitute(target: &Target, template: &str, operands: &[Operand]) -> String {
             }
             (Some(operand), "c") if operand.is_constant() => ((operand.value as i32).to_string(), following),
             (Some(operand), "" | "r") => (operand.text(target), following),
+            // Each call's labels are its own already.
+            (None, "uid") if number.is_empty() => ("0".into(), following),
             _ => ("$".into(), after.strip_prefix('$').unwrap_or(after)),
         };
         text += &replacement;

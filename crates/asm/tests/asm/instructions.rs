@@ -79,7 +79,17 @@ fn inline_assembly_takes_virtual_registers() {
     assert_eq!(Vec::from_iter(insts.iter().map(|inst| inst.op)), [Op::global_load_dword, Op::v_add_u32, Op::v_add_u32]);
     assert_eq!(insts[0].display(&target).to_string(), "global_load_dword %v12, v1, %s[4:5] offset:48");
     assert_eq!(insts[1].srcs[..2], [operands[2], result]);
-    for refused in ["v_mov_b32 $0, $3", "top: s_nop 0", "v_mov_b32 $0, $1", ".long 0"] {
+    for refused in ["v_mov_b32 $0, $3", "v_mov_b32 $0, $1", ".long 0", "a: s_mov_b32 s0, a"] {
         assert!(parse_inline(&target, refused, &operands).is_err(), "{refused}");
+    }
+}
+
+#[test]
+fn a_branch_of_inline_assembly_has_the_index_of_its_label() {
+    let text = "s_nop 0\n1: v_mov_b32 v0, 1234\ns_cbranch_scc0 1b\ns_branch end${:uid}\nend${:uid}:";
+    let insts = parse_inline(&target("gfx942"), text, &[]).unwrap();
+    assert_eq!([insts[2].imm, insts[3].imm], [1, 4]);
+    for refused in ["s_branch 1", "s_branch gone", "a: s_branch a+4", "a: s_nop 0\nb: s_nop b-a"] {
+        assert!(parse_inline(&target("gfx942"), refused, &[]).is_err(), "{refused}");
     }
 }
