@@ -1,12 +1,13 @@
 //! Measures how many of another compiler's waits and no-ops `check` would miss if they were gone.
 //!
-//! `cargo run --release --example calibrate -- FOLDER...` reads every `.hsaco` file in each folder, and prints the share
-//! of mutants that are reported, and the survivors by kind, each with an example.
+//! `cargo run --release --example calibrate -- [--cautious] FOLDER...` reads every `.hsaco` file in each folder, and
+//! prints the share of mutants that are reported, and the survivors by kind, each with an example.
 
 use std::collections::BTreeMap;
 use std::error::Error;
 use std::path::Path;
 
+use wavefold_check::Rules;
 use wavefold_check::mutation::{self, Kind, Mutant};
 use wavefold_object::CodeObject;
 
@@ -14,7 +15,9 @@ use wavefold_object::CodeObject;
 const MOST_PER_KERNEL: usize = 40;
 
 fn main() -> Result<(), Box<dyn Error>> {
-    for folder in std::env::args_os().skip(1) {
+    let mut words = std::env::args_os().skip(1).peekable();
+    let rules = if words.next_if_eq("--cautious").is_some() { Rules::Cautious } else { Rules::Manuals };
+    for folder in words {
         let folder = Path::new(&folder);
         let mut mutants = Vec::new();
         let mut paths: Vec<_> = folder.read_dir()?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<_>>()?;
@@ -22,8 +25,9 @@ fn main() -> Result<(), Box<dyn Error>> {
         for path in paths.iter().filter(|path| path.extension().is_some_and(|extension| extension == "hsaco")) {
             let object = CodeObject::parse(&std::fs::read(path)?)?;
             let name = path.file_stem().unwrap_or_default().display().to_string();
-            mutants
-                .extend(mutation::mutants(&object, MOST_PER_KERNEL)?.into_iter().map(|mutant| (name.clone(), mutant)));
+            mutants.extend(
+                mutation::mutants(&object, rules, MOST_PER_KERNEL)?.into_iter().map(|mutant| (name.clone(), mutant)),
+            );
         }
         for kind in [Kind::Wait, Kind::NoOp] {
             print!("{} {kind:?}: ", folder.display());

@@ -48,6 +48,10 @@ pub enum Fault {
     UnfencedBarrier {
         wait: String,
     },
+    /// An access may pass an earlier one that looks volatile, or a write-back of the cache.
+    Overtaking {
+        wait: String,
+    },
     /// The message that frees a wave's vector registers does not follow a no-op.
     AbruptRelease,
     Hazard(Hazard),
@@ -77,6 +81,7 @@ impl Fault {
             Self::Replay { is_distant: true, .. }
                 | Self::MissingWait { is_overtaken: true, .. }
                 | Self::UnfencedBarrier { .. }
+                | Self::Overtaking { .. }
                 | Self::Hazard(Hazard { is_advisory: true, .. })
         )
     }
@@ -93,6 +98,12 @@ impl fmt::Display for Fault {
             }
             Self::UnfencedBarrier { wait } => {
                 write!(out, "missing wait: an LDS store may be in flight at a barrier; it takes `{wait}`")
+            }
+            Self::Overtaking { wait } => {
+                write!(
+                    out,
+                    "missing wait: this may pass a write-back, or an access that looks volatile; it takes `{wait}`"
+                )
             }
             Self::AbruptRelease => {
                 write!(out, "hazard: release of the vector registers; it takes an s_nop just before")

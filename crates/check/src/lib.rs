@@ -6,10 +6,12 @@
 
 mod finding;
 pub mod mutation;
+mod order;
 mod paths;
 pub mod program;
 mod registers;
 
+use wavefold_isa::Feature;
 use wavefold_object::CodeObject;
 
 pub use finding::{Fault, Finding, Place};
@@ -21,8 +23,27 @@ pub struct UnknownTarget(u32);
 
 /// All faults of a code object, by address.
 pub fn check(object: &CodeObject) -> Result<Vec<Finding>, UnknownTarget> {
+    check_by(object, Rules::Manuals)
+}
+
+/// Which hazards count.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rules {
+    Manuals,
+    /// Also those that LLVM avoids although the manuals do not list them.
+    Cautious,
+}
+
+impl Rules {
+    fn apply(self, program: &mut Program) {
+        program.target = program.target.with(Feature::ManualsSuffice, self == Self::Manuals);
+    }
+}
+
+pub fn check_by(object: &CodeObject, rules: Rules) -> Result<Vec<Finding>, UnknownTarget> {
     let mut findings = Vec::new();
     program::for_each(object, |program| {
+        rules.apply(program);
         let mut report = |node, fault, producer| findings.push(program.finding(object, node, fault, producer));
         paths::Checker::new(program).run(program, &mut report);
         registers::check(program, &mut report);

@@ -3,12 +3,12 @@
 //! A mutant that survives shows either a hole in the rules or caution in the compiler that made the code.
 
 use wavefold_hazard::{Counter, Counts, Model, Roles};
-use wavefold_isa::{Feature, Inst, Op, Unit};
+use wavefold_isa::{Feature, Inst, Op};
 use wavefold_object::CodeObject;
 
 use crate::paths::Checker;
 use crate::program::{self, Program};
-use crate::{Place, UnknownTarget};
+use crate::{Place, Rules, UnknownTarget};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
@@ -30,9 +30,10 @@ pub struct Mutant {
 }
 
 /// Tries the mutants of a code object. Where a kernel has more than `most` of a kind, it tries that many, evenly spread.
-pub fn mutants(object: &CodeObject, most: usize) -> Result<Vec<Mutant>, UnknownTarget> {
+pub fn mutants(object: &CodeObject, rules: Rules, most: usize) -> Result<Vec<Mutant>, UnknownTarget> {
     let mut mutants = Vec::new();
     program::for_each(object, |program| {
+        rules.apply(program);
         let (mut model, mut checker) = (Model::new(&program.target), Checker::new(program));
         let mut count_faults = |program: &Program| {
             let mut faults = 0;
@@ -109,7 +110,7 @@ fn setting(program: &Program, node: usize, kind: Kind, model: &mut Model) -> &'s
     let is_fence =
         after.roles.intersects(Roles::BARRIER | Roles::CACHE_CONTROL) || before.roles.contains(Roles::CACHE_CONTROL);
     let is_load = after.roles.intersects(Roles::MEMORY) && !after.results[0].is_empty();
-    let is_packed = before.inst.op.unit() == Unit::Vector && before.inst.op.info().defs[0].is_packed();
+    let is_packed = before.roles.contains(Roles::PACKED);
     match kind {
         Kind::Wait if is_boundary => "at a call, an entry or a return",
         Kind::Wait if is_fence => "at a fence or a barrier",

@@ -7,8 +7,8 @@ use std::collections::HashSet;
 use wavefold_hazard::{Clause, Counts, Flow, Model, Roles, Span, State, Step, Traffic};
 use wavefold_isa::{Op, Unit};
 
-use crate::Fault;
 use crate::program::{Node, Program, Transfer};
+use crate::{Fault, order};
 
 /// LLVM looks this many instructions back for the conflicts of a clause, so its code has some that are further apart.
 const LLVM_CLAUSE_WINDOW: usize = 5;
@@ -117,6 +117,9 @@ impl Checker {
             Some(second) => self.state.advance_pair(&self.model, &first, second, number as u32),
             None => self.state.advance(&self.model, &first, number as u32),
         }
+        if order::must_lead(&program.target, &first) {
+            self.state.watch(&first);
+        }
     }
 
     fn test(&self, program: &Program, number: usize, step: &Step, report: &mut Report) {
@@ -142,6 +145,11 @@ impl Checker {
             report(number, Fault::BusyBarrier { wait }, None);
         } else if let Some(wait) = undrained(Roles::BARRIER, Traffic::LDS_STORES) {
             report(number, Fault::UnfencedBarrier { wait }, None);
+        }
+        if let Some(wait) = undrained(Roles::VECTOR_MEMORY, Traffic::WATCHED)
+            && order::must_follow(&program.target, step)
+        {
+            report(number, Fault::Overtaking { wait }, None);
         }
         let follows_no_op = number.checked_sub(1).is_some_and(|before| program.nodes[before].inst.op == Op::s_nop);
         if self.model.register_release().is_some_and(|[_, message]| message == *step.inst) && !follows_no_op {

@@ -3,7 +3,8 @@
 
 mod common;
 
-use common::{assert_clean, assert_fault, finish_and_check, target};
+use common::{assert_clean, assert_fault, descriptor, encode, finish_and_check, object, target};
+use wavefold_check::{Rules, check_by};
 use wavefold_hazard::RULES;
 use wavefold_isa::Feature;
 
@@ -154,10 +155,36 @@ fn each_hazard_needs_exactly_its_distance() {
     }
 }
 
+/// As `PAIRS`, with the distances that LLVM keeps.
+#[rustfmt::skip]
+static CAUTIOUS_PAIRS: &[(&str, &str, &str, &str, usize)] = &[
+    ("carry-in after a vector write", CDNA3, WRITE_VCC, "v2, s106:2 = v_addc_co_u32 v3, v4, s106:2", 2),
+    ("use of a packed result", CDNA3, "v1 = v_pk_add_f16 v2, v3", READ_V1, 1),
+    ("DPP on a register that was just written or loaded", GCN, "v2 = v_mov_b32 0", DPP, 2),
+];
+
+#[test]
+fn cautious_rules_count_only_when_asked_for() {
+    for &(rule, targets, producer, consumer, distance) in CAUTIOUS_PAIRS {
+        for name in targets.split(' ') {
+            let cautious = target(name).with_features("+cautious-hazards").unwrap();
+            let apart = |distance| format!("{producer}; {}{consumer}", "s_nop; ".repeat(distance));
+            let findings =
+                |code: &[u8]| check_by(&object(&cautious, &descriptor(&cautious), &[code]), Rules::Cautious).unwrap();
+            let written = |distance| encode(&cautious, &format!("{}; s_endpgm", apart(distance)));
+            assert_clean(name, &apart(0));
+            assert!(findings(&written(distance - 1))[0].to_string().contains(rule));
+            assert_eq!(findings(&written(distance)), []);
+            assert_eq!(findings(&finish_and_check(&cautious, &format!("b0:; {}; return", apart(0)))), []);
+        }
+    }
+}
+
 #[test]
 fn every_rule_is_tested() {
     for rule in RULES {
-        assert!(PAIRS.iter().any(|pair| pair.0 == rule.name && pair.4 > 0), "{}", rule.name);
+        let pairs = if rule.is_cautious { CAUTIOUS_PAIRS } else { PAIRS };
+        assert!(pairs.iter().any(|pair| pair.0 == rule.name && pair.4 > 0), "{}", rule.name);
     }
 }
 

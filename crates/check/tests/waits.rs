@@ -173,10 +173,27 @@ fn a_shift_amount_must_not_be_the_last_register() {
 }
 
 #[test]
+fn volatile_accesses_and_write_backs_must_not_be_passed() {
+    let (load, drain) =
+        (|register, bits| format!("{register} = global_load_dword v10:2 {bits}"), wait("gfx942", 0, NONE));
+    for (name, first, second, cure) in [
+        ("gfx900", load("v1", "[glc]"), load("v2", "[glc]"), wait("gfx900", 0, NONE)),
+        ("gfx942", format!("{STORE} [glc dlc]"), load("v2", "[glc dlc]"), drain.clone()),
+        ("gfx942", "buffer_wbl2 [dlc]".into(), "global_atomic_add v10:2, v20".into(), drain),
+        ("gfx1100", format!("{STORE} [dlc]"), format!("{STORE} [dlc]"), "s_waitcnt_vscnt s125".into()),
+        ("gfx1201", load("v1", "[control=24]"), "global_inv".into(), "s_wait_loadcnt".into()),
+    ] {
+        assert_fault(name, &format!("{first}; {second}"), "looks volatile");
+        assert_clean(name, &format!("{first}; {cure}; {second}"));
+        assert_clean(name, &format!("{first}; {LOAD_V2}"));
+    }
+}
+
+#[test]
 fn mutants_of_needed_waits_are_reported() {
     let target = target("gfx942");
     let code = format!("{LOAD_V1}; {0}; {USE_V1}; {STORE}; {0}; s_endpgm", wait("gfx942", 0, NONE));
     let object = object(&target, &descriptor(&target), &[&encode(&target, &code)]);
-    let mutants = wavefold_check::mutation::mutants(&object, 10).unwrap();
+    let mutants = wavefold_check::mutation::mutants(&object, wavefold_check::Rules::Manuals, 10).unwrap();
     assert_eq!(mutants.iter().map(|mutant| mutant.is_reported).collect::<Vec<_>>(), [true, true, false, false]);
 }

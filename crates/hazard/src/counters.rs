@@ -70,12 +70,16 @@ bitflags::bitflags! {
         const TRANSFERS = 1 << 4;
         /// The part of `LDS` that is sure to write.
         const LDS_STORES = 1 << 5;
+        /// The vector loads and stores that `State::watch` has singled out.
+        const WATCHED_LOADS = 1 << 6;
+        const WATCHED_STORES = 1 << 7;
     }
 }
 
 impl Traffic {
     /// The kinds that only single out operations of another kind.
-    pub const SUBSETS: Self = Self::TRANSFERS.union(Self::LDS_STORES);
+    pub const SUBSETS: Self = Self::TRANSFERS.union(Self::LDS_STORES).union(Self::WATCHED);
+    pub const WATCHED: Self = Self::WATCHED_LOADS.union(Self::WATCHED_STORES);
 }
 
 /// Registers that a memory operation has yet to write, as one counter sees it.

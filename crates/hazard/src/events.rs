@@ -35,6 +35,8 @@ pub(crate) struct Event {
     /// The producer's `hwreg` field.
     hardware_register: u16,
     pub(crate) passes: u8,
+    /// Whether it is packed, and the high half of its first source goes to the high half of its result.
+    keeps_high_source: bool,
     /// For a 16-bit result, whether it is the high half.
     half: Option<bool>,
     /// The distance so far.
@@ -59,6 +61,7 @@ impl Event {
             op: step.inst.op,
             hardware_register: if is_set { hardware_register(step) } else { 0 },
             passes: step.passes,
+            keeps_high_source: step.roles.contains(Roles::PACKED) && step.inst.op_sel_hi() & 1 != 0,
             half: half(step.inst.defs[0], step.inst.op.info().defs[0]),
             age: 0,
             lifetime,
@@ -149,6 +152,11 @@ impl Meeting<'_> {
 
     pub(crate) fn store_data_read(&self) -> u8 {
         1 + u8::from(self.target.has(Feature::ForwardingHazards))
+    }
+
+    /// LLVM keeps the first source's `op_sel_hi` in the bit that elsewhere sends a result to the high half.
+    pub(crate) fn packed_result(&self) -> u8 {
+        self.event.keeps_high_source.into()
     }
 
     /// A dot product is forwarded only to the accumulator of the same opcode.

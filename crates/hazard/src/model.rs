@@ -89,7 +89,9 @@ fn rules_where(among: RuleSet, test: impl Fn(&Rule) -> bool) -> RuleSet {
 
 impl Model {
     pub fn new(target: &Target) -> Self {
-        let rules = rules_where(RuleSet::MAX, |rule| target.has(rule.feature));
+        let applies =
+            |rule: &Rule| target.has(rule.feature) && !(rule.is_cautious && target.has(Feature::ManualsSuffice));
+        let rules = rules_where(RuleSet::MAX, applies);
         let mut distances: Vec<u8> = rules_in(rules).map(|rule| rule.distance).collect();
         distances.sort_unstable_by(|left, right| right.cmp(left));
         distances.dedup();
@@ -203,7 +205,9 @@ impl Model {
     #[inline]
     pub fn counter(&self, kind: Traffic) -> Counter {
         match kind {
-            Traffic::VECTOR_STORES if self.target.has(Feature::StoreCounter) => Counter::VectorStores,
+            Traffic::VECTOR_STORES | Traffic::WATCHED_STORES if self.target.has(Feature::StoreCounter) => {
+                Counter::VectorStores
+            }
             Traffic::SCALAR_LOADS if self.target.has(Feature::SplitCounters) => Counter::ScalarLoads,
             Traffic::SCALAR_LOADS | Traffic::LDS | Traffic::LDS_STORES => Counter::Lds,
             _ => Counter::VectorLoads,

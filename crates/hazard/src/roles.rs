@@ -1,6 +1,6 @@
 //! The classes of instruction that the rules speak of.
 
-use wavefold_isa::{Encoding, Feature, Flags, Inst, Kind, Op, Operand, Select, Target, Traits, Type, Unit};
+use wavefold_isa::{Encoding, Feature, Flags, Format, Inst, Kind, Op, Operand, Select, Target, Traits, Type, Unit};
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -15,7 +15,7 @@ bitflags::bitflags! {
         /// It goes through the scalar cache.
         const SCALAR_LOAD = 1 << 5;
         /// It may go to LDS or to memory, lane by lane.
-const FLAT = 1 << 6;
+        const FLAT = 1 << 6;
         const BUFFER = 1 << 7;
         /// Atomics too.
         const STORE = 1 << 8;
@@ -66,6 +66,8 @@ const FLAT = 1 << 6;
         /// A wide buffer store that also reads a register offset, which gives it more time for its data.
         const WIDE_OFFSET_STORE = 1 << 41;
         const BARRIER = 1 << 42;
+        /// Arithmetic in the VOP3P format.
+        const PACKED = 1 << 43;
     }
 }
 
@@ -154,6 +156,7 @@ impl Roles {
             (Self::CACHE_CONTROL, is_memory && !info.has(Traits::LOADS | Traits::STORES)),
             (Self::DRAINING_BARRIER, op == Op::s_barrier && target.has(Feature::DrainingBarrier)),
             (Self::BARRIER, op == Op::s_barrier),
+            (Self::PACKED, info.unit == Unit::Vector && target.form(op).format() == Format::Vop3p),
             (Self::WRITES_EXEC, info.has(Traits::WRITES_EXEC)),
             (Self::PARTIAL_WRITE, is_vector && info.has(Traits::HIGH_HALF)),
             (Self::TWO_HALVES, is_vector && target.has(Feature::Wave32) && target.wave_size() == 64),

@@ -90,6 +90,12 @@ impl State {
         }
     }
 
+    /// Singles out the vector memory instruction that it has just moved past, as one of `Traffic::WATCHED`.
+    pub fn watch(&mut self, step: &Step) {
+        let is_store = step.traffic().contains(Traffic::VECTOR_STORES);
+        self.counters.traffic |= if is_store { Traffic::WATCHED_STORES } else { Traffic::WATCHED_LOADS };
+    }
+
     /// Moves past a dual-issue pair, which counts as one instruction.
     pub fn advance_pair(&mut self, model: &Model, first: &Step, second: &Step, number: u32) {
         self.advance(model, first, number);

@@ -92,6 +92,8 @@ pub struct Rule {
     pub cure: Cure,
     /// The compiler avoids it, and the checker only warns: the manuals lack it, and LLVM 22 does not always avoid it.
     pub is_advisory: bool,
+    /// LLVM avoids it although the manuals do not list it. It counts only without `Feature::ManualsSuffice`.
+    pub is_cautious: bool,
 }
 
 const fn rule(
@@ -112,6 +114,7 @@ const fn rule(
         exactly: None,
         cure: Cure::WaitStates,
         is_advisory: false,
+        is_cautious: false,
     }
 }
 
@@ -122,6 +125,10 @@ impl Rule {
 
     const fn advisory(self) -> Self {
         Self { is_advisory: true, ..self }
+    }
+
+    const fn cautious(self) -> Self {
+        Self { is_cautious: true, ..self }
     }
 
     const fn cured_by(self, cure: Cure) -> Self {
@@ -209,6 +216,17 @@ pub static RULES: &[Rule] = {
             (VECTOR, VectorResult), (any(&[R::PERMUTES_LANES]), ReadsOrWrites), 2),
         rule("lane swap after a vector write of EXEC", F::ForwardingHazards,
             (VECTOR, Exec), (any(&[R::PERMUTES_LANES]), Always), 4),
+
+        rule("carry-in after a vector write", F::ForwardingHazards,
+            (VECTOR, ScalarResult), (any(&[R::CARRY_IN]), Reads), 2)
+            .cautious(),
+        rule("use of a packed result", F::ForwardingHazards,
+            (any(&[R::PACKED]), VectorResult), (VECTOR, ReadsOrWrites), 1)
+            .exactly(|meeting| meeting.packed_result())
+            .cautious(),
+        rule("DPP on a register that was just written or loaded", F::WaitStates,
+            (any(&[R::VECTOR_ALU, R::VECTOR_MEMORY, R::LDS]), VectorResult), (any(&[R::DPP]), ReadsOrWrites), 2)
+            .cautious(),
 
         rule("use of a dot product", F::MatrixHazards,
             (any(&[R::DOT]), VectorResult), (any(&[R::VECTOR_ALU, R::VECTOR_MEMORY, R::LDS]), ReadsOrWrites), 3)

@@ -126,4 +126,6 @@ features! {
     HalfWaveHazards: Gfx1100,
     /// A scalar register that a vector instruction has read is no longer forwarded.
     ScalarReadHazard: Gfx1201,
+    /// Wait states that LLVM inserts are left out where AMD's manuals ask for none. `cautious-hazards` turns it off.
+    ManualsSuffice: Gfx803 | Gfx900 | Gfx906 | Gfx90a | Gfx942 | Gfx950,
 }

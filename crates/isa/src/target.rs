@@ -149,8 +149,10 @@ impl Target {
             "cumode" if self.generation >= Generation::Gfx10 => self = self.with(Feature::CuMode, on),
             "real-true16" if self.generation >= Generation::Gfx11 => self = self.with(Feature::HalfRegisterNames, on),
             "cumode" | "real-true16" => {}
+            "cautious-hazards" => self = self.with(Feature::ManualsSuffice, !on),
             _ => {
-                let known = "wavefrontsize32, wavefrontsize64, xnack, sramecc, cumode and real-true16";
+                let known =
+                    "wavefrontsize32, wavefrontsize64, xnack, sramecc, cumode, real-true16 and cautious-hazards";
                 return Err(TargetError(format!("unknown target feature `{name}`; the features are {known}")));
             }
         }
@@ -166,7 +168,7 @@ impl Target {
         Some(Self { xnack: merge(self.xnack, other.xnack)?, sramecc: merge(self.sramecc, other.sramecc)?, ..self })
     }
 
-    pub(crate) fn with(self, feature: Feature, on: bool) -> Self {
+    pub fn with(self, feature: Feature, on: bool) -> Self {
         Self { features: if on { self.features | feature.bit() } else { self.features & !feature.bit() }, ..self }
     }
 
