@@ -78,7 +78,15 @@ pub struct Finisher {
 }
 
 impl Finisher {
-    pub fn run(&mut self, function: &Function, target: &Target) -> Result<Code, Error> {
+    /// It changes nothing of the function but `spare`.
+    pub fn run(&mut self, function: &mut Function, target: &Target) -> Result<Code, Error> {
+        self.listing.insts = std::mem::take(&mut function.spare);
+        let code = self.encode(function, target);
+        function.spare = std::mem::take(&mut self.listing.insts);
+        code
+    }
+
+    fn encode(&mut self, function: &Function, target: &Target) -> Result<Code, Error> {
         let model = Model::reuse(&mut self.model, target);
         self.layout.compute(function);
         self.listing.fill(function, &self.layout, target);

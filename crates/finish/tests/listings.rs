@@ -7,7 +7,7 @@ fn finish(target: &Target, text: &str) -> Code {
     let text = text.replace(';', "\n");
     let text =
         if text.starts_with("function") || text.starts_with("kernel") { text } else { format!("kernel\n{text}") };
-    Finisher::default().run(&text.parse().unwrap(), target).unwrap()
+    Finisher::default().run(&mut text.parse().unwrap(), target).unwrap()
 }
 
 /// Each instruction, with its place in dwords.
@@ -65,8 +65,8 @@ fn each_instruction_takes_its_shortest_form() {
 
 #[test]
 fn an_instruction_without_an_encoding_is_refused_by_name() {
-    let function = "kernel\nb0:\nv0 = v_add_f32 s0, s1\nreturn".parse().unwrap();
-    let error = Finisher::default().run(&function, &"gfx942".parse().unwrap()).unwrap_err().to_string();
+    let mut function = "kernel\nb0:\nv0 = v_add_f32 s0, s1\nreturn".parse().unwrap();
+    let error = Finisher::default().run(&mut function, &"gfx942".parse().unwrap()).unwrap_err().to_string();
     assert!(error.starts_with("`v0 = v_add_f32 s0, s1 [long]` has no encoding on gfx942"), "{error}");
 }
 

@@ -21,6 +21,7 @@ pub struct Legaliser {
 impl Legaliser {
     /// `order` lists the instructions backwards, and each block's `insts` is a run of it.
     pub fn run(&mut self, graph: &mut Graph, order: &[u32]) {
+        self.output = mem::take(&mut graph.function.spare);
         self.output.clear();
         self.names.clear();
         self.copies.start(&graph.function);
@@ -38,6 +39,7 @@ impl Legaliser {
         }
         mem::swap(&mut self.output, &mut graph.function.insts);
         self.copies.finish(&mut graph.function, &mut self.output);
+        graph.function.spare = mem::take(&mut self.output);
         self.rename_lists(graph);
         self.drop_dead_phis(&mut graph.function);
     }

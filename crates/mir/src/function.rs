@@ -110,6 +110,9 @@ pub struct Function {
     pub float_mode: FloatMode,
     pub blocks: Vec<Block>,
     pub insts: Vec<Inst>,
+    /// Memory in which any stage may build its next list of instructions. Fresh pages cost more than most sweeps, so
+    /// the stages share it. Its contents mean nothing.
+    pub spare: Vec<Inst>,
     pub phis: Vec<Phi>,
     /// A predecessor block, and the value that comes from it.
     pub phi_sources: Vec<(u32, Operand)>,
@@ -133,7 +136,10 @@ impl Function {
     #[inline]
     pub fn new_register(&mut self, kind: Kind, dwords: u8) -> Operand {
         let first = self.known_zero.len();
-        self.known_zero.resize(first + dwords as usize, 0);
+        // Filling so few would cost a call.
+        for _ in 0..dwords {
+            self.known_zero.push(0);
+        }
         Operand::new(kind, first as u32, dwords)
     }
 

@@ -82,7 +82,7 @@ pub fn assert_fault(target: &str, lines: &str, words: &str) {
 /// Finishes a kernel, and asserts that the checker finds nothing in it.
 #[track_caller]
 pub fn finish_and_check(target: &Target, text: &str) -> Vec<u8> {
-    let code = Finisher::default().run(&function(text), target).unwrap_or_else(|error| panic!("{error}\n{text}"));
+    let code = Finisher::default().run(&mut function(text), target).unwrap_or_else(|error| panic!("{error}\n{text}"));
     if let Some(finding) = check_code(target, &[&code.bytes]).first() {
         panic!("{target:?}: {finding}\n{text}");
     }
