@@ -31,6 +31,8 @@ pub struct Buffers {
     waiting: BinaryHeap<Reverse<u32>>,
     is_waiting: Vec<bool>,
     is_divergent_loop: Vec<bool>,
+    /// The earliest `Flow::divergent_loop_end`, up to which no value can have left such a loop.
+    first_loop_end: u32,
 }
 
 impl Buffers {
@@ -56,12 +58,14 @@ impl Analysis {
         refill(&mut self.divergence.is_waiting, shape.blocks.len(), false);
         refill(&mut self.divergence.is_divergent_loop, shape.loops.len(), false);
         self.divergence.waiting.clear();
+        self.divergence.first_loop_end = NONE;
         let (mut block, mut has_changed) = (0, false);
         while (block as usize) < shape.blocks.len() {
             self.enter(shape, block);
-            for index in 0..self.order.get(block).len() {
-                let node = self.order.get(block)[index];
-                self.classes[node.index()] = self.class(node).max(self.classify(job, graph, node));
+            for &node in self.order.get(block) {
+                if self.class(node) != Class::Divergent {
+                    self.classes[node.index()] = self.class(node).max(self.classify(job, graph, node));
+                }
             }
             has_changed |= self.leave(shape, graph, block);
             let finished = shape.innermost(block).filter(|around| around.latch == block);
@@ -94,6 +98,7 @@ impl Analysis {
                 self.wait_at(around.first_exit);
             }
         }
+        self.divergence.first_loop_end = self.divergence.first_loop_end.min(end);
         let flow = &mut self.flows[block as usize];
         (flow.skip, flow.divergent_loop_end) = (self.divergence.first_waiting(), end);
     }
@@ -134,7 +139,7 @@ impl Analysis {
 
     #[inline]
     fn escapes(&self, graph: &Graph, node: Ref, user: u32) -> bool {
-        user > self.flow(graph[node].block).divergent_loop_end
+        user > self.divergence.first_loop_end && user > self.flow(graph[node].block).divergent_loop_end
     }
 
     #[inline]
@@ -146,7 +151,10 @@ impl Analysis {
     fn classify(&self, job: Job, graph: &Graph, node: Ref) -> Class {
         let (op, block) = (graph[node].op, graph[node].block);
         let args = graph.args(node).iter().filter(|&&arg| arg != Ref::NONE);
-        let inherited = args.map(|&arg| self.seen_from(graph, arg, block)).max().unwrap_or(Class::Scalar);
+        let mut inherited = Class::Scalar;
+        for &arg in args {
+            inherited = inherited.max(self.seen_from(graph, arg, block));
+        }
         match op {
             Op::Phi if self.flow(block).is_masked => Class::Divergent,
             Op::Input if graph.inputs[graph[node].imm as usize].0.is_vector() => Class::Divergent,
@@ -168,7 +176,8 @@ impl Analysis {
         let before = graph.nodes.len();
         refill(&mut self.replacements, before, Ref::NONE);
         for node in (0..before as u32).map(Ref) {
-            for index in 0..if self.is_live(node) { graph.args(node).len() } else { 0 } {
+            let may_be_outside = graph[node].block > self.divergence.first_loop_end || graph[node].op == Op::Phi;
+            for index in 0..if may_be_outside && self.is_live(node) { graph.args(node).len() } else { 0 } {
                 let user = match graph[node].op {
                     Op::Phi => shape.predecessors(graph[node].block)[index],
                     _ => graph[node].block,

@@ -6,6 +6,7 @@ use super::Analysis;
 use crate::graph::{Graph, Op, Ref};
 use crate::shape::Shape;
 
+#[inline]
 fn has_effect(graph: &Graph, node: Ref) -> bool {
     match graph[node].op {
         Op::Store | Op::Atomic | Op::Fence | Op::Call => true,
@@ -16,7 +17,7 @@ fn has_effect(graph: &Graph, node: Ref) -> bool {
 }
 
 /// A loop phi whose value comes round unchanged is its first source.
-#[inline]
+#[inline(always)]
 fn resolve(graph: &Graph, mut node: Ref) -> Ref {
     while graph[node].op == Op::Phi && graph.args(node).len() == 2 && graph[node].args[1] == node {
         node = graph[node].args[0];
@@ -41,24 +42,32 @@ impl Analysis {
         // Arguments come before their users, but for what a loop phi gets from its latch: that is followed at once.
         for swept in (0..graph.nodes.len() as u32).rev().map(Ref) {
             self.uses[swept.index()] += u32::from(has_effect(graph, swept));
-            let mut next = self.is_live(swept).then_some(swept);
-            while let Some(node) = next {
-                for index in 0..graph.args(node).len() {
-                    let arg = graph.args(node)[index];
-                    if arg != Ref::NONE {
-                        let arg = self.mark(graph, arg, swept);
-                        graph.args_mut(node)[index] = arg;
-                        if arg > node {
-                            self.latch_values.push(arg);
-                        }
-                    }
+            if self.is_live(swept) {
+                self.mark_arguments(graph, swept, swept);
+                while let Some(node) = self.work.pop() {
+                    self.mark_arguments(graph, node, swept);
                 }
-                next = self.work.pop();
             }
         }
     }
 
-    #[inline]
+    #[inline(always)]
+    fn mark_arguments(&mut self, graph: &mut Graph, node: Ref, swept: Ref) {
+        let mut has_alias = false;
+        for &written in graph.args(node).iter().filter(|&&arg| arg != Ref::NONE) {
+            let arg = self.mark(graph, written, swept);
+            has_alias |= arg != written;
+            if arg > node {
+                self.latch_values.push(arg);
+            }
+        }
+        for index in 0..if has_alias { graph.args(node).len() } else { 0 } {
+            let arg = graph.args(node)[index];
+            graph.args_mut(node)[index] = if arg == Ref::NONE { arg } else { resolve(graph, arg) };
+        }
+    }
+
+    #[inline(always)]
     fn mark(&mut self, graph: &Graph, node: Ref, swept: Ref) -> Ref {
         let node = resolve(graph, node);
         self.uses[node.index()] += 1;

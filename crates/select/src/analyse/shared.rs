@@ -17,6 +17,13 @@ impl Analysis {
             return;
         }
         for (node, user) in graph.nodes.iter().zip((0..).map(Ref)).filter(|&(_, user)| self.uses[user.index()] != 0) {
+            let needs_nothing_whole = match node.op {
+                Op::Binary(_) => node.dwords == 1,
+                op => matches!(op, Op::Const | Op::Part | Op::Funnel | Op::Permute | Op::SignExtend),
+            };
+            if needs_nothing_whole {
+                continue;
+            }
             let is_scalar = self.classes[user.index()] == Class::Scalar;
             for (&arg, slot) in graph.args(user).iter().zip(0..).filter(|&(&arg, _)| arg != Ref::NONE) {
                 let source = &graph[arg];

@@ -49,6 +49,7 @@ impl Emitter<'_> {
     }
 
     /// One dword of any value, without putting the value together.
+    #[inline]
     pub(super) fn part(&self, node: Ref, index: u8) -> Operand {
         let part = self.graph.part(node, index.into());
         if self.at(part).is_none() { self.at(node).part(index, 1) } else { self.at(part) }
@@ -80,6 +81,9 @@ impl Emitter<'_> {
         let ends_inside = is_run && first.imm as usize + args.len() <= usize::from(self.graph[first.args[0]].dwords);
         if ends_inside && self.at(first.args[0]).is_virtual() {
             return self.at(first.args[0]).part(first.imm as u8, args.len() as u8);
+        }
+        if self.at(args[0]).is_virtual() {
+            return Operand::NONE;
         }
         joined(&self.parts(node)).unwrap_or(Operand::NONE)
     }
@@ -139,8 +143,7 @@ impl Emitter<'_> {
         if self.at(node) == Operand::constant(0) {
             return self.vector_zero();
         }
-        let parts = self.parts(node);
-        self.cached(node, Kind::VirtualVector, |this| this.collect(Kind::VirtualVector, &parts))
+        self.cached(node, Kind::VirtualVector, |this| this.collect(Kind::VirtualVector, &this.parts(node)))
     }
 
     pub(super) fn vector_zero(&mut self) -> Operand {

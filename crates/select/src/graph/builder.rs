@@ -106,6 +106,9 @@ impl<'a> Builder<'a> {
     /// The block for a pure node: the current one, or the preheader of a loop in which it would not change.
     #[inline]
     fn place(&self, args: &[Ref]) -> u32 {
+        if !args.is_empty() && self.shape.innermost(self.block).is_none() {
+            return self.block;
+        }
         let Some(latest) = args.iter().map(|&arg| self[arg].block).max() else { return 0 };
         let (mut block, mut hoists) = (self.block, self.hoists || latest == 0 && self.are_constants(args));
         while hoists && let Some(around) = self.shape.innermost(block).filter(|around| latest < around.header) {
@@ -120,7 +123,6 @@ impl<'a> Builder<'a> {
     }
 
     /// A pure node, with no algebra applied.
-    #[inline]
     pub fn intern(&mut self, op: Op, dwords: u8, flags: Flags, args: &[Ref], imm: u32) -> Ref {
         let kind = match op {
             Op::Binary(binary) => binary as u64,
@@ -134,7 +136,7 @@ impl<'a> Builder<'a> {
             let node = &self[other];
             (node.op, node.dwords, node.imm) == (op, dwords, imm)
                 && Flags::NO_WRAP.contains(node.flags ^ flags)
-                && self.args(other) == args
+                && self.args(other).iter().eq(args)
         });
         let found = self.graph.numbering.slots[slot].1;
         if found != Ref::NONE && (self.shape.dominates(self[found].block, self.block) || self.lift(found)) {
@@ -142,7 +144,8 @@ impl<'a> Builder<'a> {
             self.nodes[found.index()].flags &= flags;
             return found;
         }
-        let node = self.graph.push(op, dwords, args, imm, self.place(args), Facts::unknown(false));
+        let is_divergent = args.iter().fold(op.reads_lane_number(), |any, &arg| any | self.known(arg).is_divergent);
+        let node = self.graph.push(op, dwords, args, imm, self.place(args), Facts::unknown(is_divergent));
         self.nodes[node.index()].flags = flags;
         self.graph.derive_facts(node);
         self.graph.numbering.store(slot, hash, node);
@@ -199,7 +202,7 @@ impl<'a> Builder<'a> {
         if let [only] = parts {
             return *only;
         }
-        let first = self[parts[0]];
+        let first = &self[parts[0]];
         let whole = first.args[0];
         if first.op == Op::Part
             && usize::from(self[whole].dwords) == parts.len()
@@ -219,8 +222,12 @@ impl<'a> Builder<'a> {
         self.pair(low, high)
     }
 
+    #[inline]
     pub fn parts(&self, value: Ref) -> SmallVec<[Ref; 4]> {
-        (0..u32::from(self[value].dwords.max(1))).map(|index| self.part(value, index)).collect()
+        match self[value].dwords {
+            0 | 1 => SmallVec::from_buf_and_len([value; 4], 1),
+            dwords => (0..u32::from(dwords)).map(|index| self.part(value, index)).collect(),
+        }
     }
 
     pub fn pure(&mut self, op: isa::Op, args: &[Ref]) -> Ref {

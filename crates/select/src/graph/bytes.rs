@@ -76,17 +76,18 @@ impl Builder<'_> {
         }
     }
 
-    /// Packs the low `size` bytes of each value; the bytes after the last are unspecified.
+    /// Packs the low `size` bytes, a power of two, of each value; the bytes after the last are unspecified.
     pub fn pack(&mut self, values: &[Ref], size: u8) -> Ref {
         let byte = |index: u8| {
-            values.get(usize::from(index / size)).map_or(Byte::Any, |&value| self.byte(value, index % size))
+            let (place, within) = (index >> size.trailing_zeros(), index & (size - 1));
+            values.get(usize::from(place)).map_or(Byte::Any, |&value| self.byte(value, within))
         };
         self.gather([0, 1, 2, 3].map(byte))
     }
 
     /// The dword that has these bytes, lowest first.
     pub fn gather(&mut self, bytes: [Byte; 4]) -> Ref {
-        if bytes == [Byte::Any; 4] {
+        if bytes.iter().all(|byte| matches!(byte, Byte::Any)) {
             return self.undefined();
         }
         let constants = u32::from_le_bytes(bytes.map(|byte| if let Byte::Constant(bits) = byte { bits } else { 0 }));

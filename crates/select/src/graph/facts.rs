@@ -18,7 +18,7 @@ pub struct Facts {
 }
 
 fn low_bits(count: u32) -> u32 {
-    u32::MAX.checked_shr(32 - count.min(32)).unwrap_or(0)
+    ((1u64 << count.min(32)) - 1) as u32
 }
 
 impl Facts {
@@ -98,20 +98,19 @@ fn binary(op: Binary, a: Facts, b: Facts, count: Option<u32>) -> Bounds {
 }
 
 impl Graph {
-    /// Works out the facts of a new pure node, and of its parts.
+    /// Works out the facts of a new pure node, and of its parts. It knows only whether it diverges.
     #[inline]
     pub(super) fn derive_facts(&mut self, node: Ref) {
-        let is_divergent =
-            self[node].op.reads_lane_number() || self.args(node).iter().any(|&arg| self.known(arg).is_divergent);
-        let (zero, most, signed_bits) = if self[node].dwords == 1 { self.bounds(node) } else { UNBOUNDED };
-        self.facts[node.index()] = Facts::new(zero, most, signed_bits, is_divergent);
-        if self[node].dwords > 1 && self[node].op != Op::Tuple {
-            self.facts[node.index() + 1..].fill(Facts::unknown(is_divergent));
-            if let Some((aligned, most)) = self.wide_bounds(node) {
-                let low_most = u32::try_from(most).unwrap_or(u32::MAX);
-                self.facts[node.index() + 1] = Facts::new(low_bits(aligned), low_most, 32, is_divergent);
-                self.facts[node.index() + 2] = Facts::new(0, (most >> 32) as u32, 32, is_divergent);
-            }
+        let is_divergent = self.known(node).is_divergent;
+        if self[node].dwords == 1 {
+            let (zero, most, signed_bits) = self.bounds(node);
+            self.facts[node.index()] = Facts::new(zero, most, signed_bits, is_divergent);
+        } else if self[node].dwords > 1
+            && let Some((aligned, most)) = self.wide_bounds(node)
+        {
+            let low_most = u32::try_from(most).unwrap_or(u32::MAX);
+            self.facts[node.index() + 1] = Facts::new(low_bits(aligned), low_most, 32, is_divergent);
+            self.facts[node.index() + 2] = Facts::new(0, (most >> 32) as u32, 32, is_divergent);
         }
     }
 
@@ -156,6 +155,7 @@ impl Graph {
     }
 
     /// The trailing zeros and the greatest value of a pair.
+    #[inline(never)]
     fn wide_bounds(&self, node: Ref) -> Option<(u32, u64)> {
         let [a, b, c] = self[node].args;
         let aligned = |value| self.known(self.part(value, 0)).trailing_zeros();

@@ -287,7 +287,12 @@ impl Graph {
     }
 
     /// The value of a constant pair.
+    #[inline]
     pub fn wide_constant_of(&self, node: Ref) -> Option<u64> {
+        // Only a tuple has parts that are constants.
+        if self[node].dwords > 1 && self[node].op != Op::Tuple {
+            return None;
+        }
         Some(u64::from(self.constant_of(self.part(node, 0))?) | u64::from(self.constant_of(self.part(node, 1))?) << 32)
     }
 
@@ -302,15 +307,16 @@ impl Graph {
     }
 
     /// One dword of a value.
-    #[inline]
+    #[inline(always)]
     pub fn part(&self, node: Ref, index: u32) -> Ref {
-        match self[node] {
+        match &self[node] {
             Node { dwords: 0 | 1, .. } => node,
             Node { op: Op::Tuple, .. } => self.args(node)[index as usize],
             _ => Ref(node.0 + 1 + index),
         }
     }
 
+    #[inline]
     pub fn halves(&self, pair: Ref) -> [Ref; 2] {
         [self.part(pair, 0), self.part(pair, 1)]
     }
@@ -320,6 +326,7 @@ impl Graph {
         self.facts[node.index()]
     }
 
+    #[inline]
     pub fn access(&self, node: Ref) -> &Access {
         &self.accesses[self[node].imm as usize]
     }
@@ -331,7 +338,7 @@ impl Graph {
     }
 
     /// Appends a node, and its parts, as it is.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, op: Op, dwords: u8, args: &[Ref], imm: u32, block: u32, facts: Facts) -> Ref {
         let mut node = Node { op, dwords, flags: Flags::empty(), arity: POOLED, args: [Ref::NONE; 3], imm, block };
         if args.len() <= node.args.len() {
@@ -345,12 +352,17 @@ impl Graph {
         self.nodes.push(node);
         self.facts.push(facts);
         if dwords > 1 && op != Op::Tuple {
-            let args = [whole, Ref::NONE, Ref::NONE];
-            let part = |imm| Node { op: Op::Part, dwords: 1, flags: Flags::empty(), arity: 1, args, imm, block };
-            self.nodes.extend((0..u32::from(dwords)).map(part));
-            self.facts.resize(self.nodes.len(), Facts::unknown(facts.is_divergent));
+            self.push_parts(whole);
         }
         whole
+    }
+
+    #[inline(never)]
+    fn push_parts(&mut self, whole: Ref) {
+        let (Node { dwords, block, .. }, args) = (self[whole], [whole, Ref::NONE, Ref::NONE]);
+        let part = |imm| Node { op: Op::Part, dwords: 1, flags: Flags::empty(), arity: 1, args, imm, block };
+        self.nodes.extend((0..u32::from(dwords)).map(part));
+        self.facts.resize(self.nodes.len(), Facts::unknown(self.known(whole).is_divergent));
     }
 }
 

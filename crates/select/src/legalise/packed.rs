@@ -156,12 +156,14 @@ impl Legaliser<'_> {
     }
 
     /// The aligned pair that a dword already lies in, and which half it is.
+    #[inline]
     fn home(&self, dword: Ref) -> Option<([Ref; 2], usize)> {
         let node = &self.graph[dword];
         if node.op == graph::Op::Part {
             let (whole, first) = (node.args[0], node.imm & !1);
             let second = (first + 1).min(u32::from(self.graph[whole].dwords) - 1);
-            return Some(([first, second].map(|index| self.graph.part(whole, index)), node.imm as usize % 2));
+            // The parts of a node follow each other.
+            return Some(([first, second].map(|index| Ref(dword.0 - node.imm + index)), node.imm as usize % 2));
         }
         let pair =
             self.buffers.pairs.get(dword.index()).copied().filter(|&pair| {
@@ -174,9 +176,13 @@ impl Legaliser<'_> {
     fn moves_to_pair(&self, low: Ref, high: Ref) -> u32 {
         let is_constant = |dword: Ref| self.graph.constant_of(dword).is_some();
         let is_undefined = |dword: Ref| self.graph[dword].op == graph::Op::Undef;
+        if is_undefined(low) || is_undefined(high) {
+            return 3;
+        }
+        if low == high || is_constant(low) && is_constant(high) {
+            return 0;
+        }
         match (self.home(low), self.home(high)) {
-            _ if is_undefined(low) || is_undefined(high) => 3,
-            _ if low == high || is_constant(low) && is_constant(high) => 0,
             (Some((first, _)), Some((second, _))) if first == second => 0,
             (first, second) => {
                 u32::from(first.is_some() || is_constant(low)) + u32::from(second.is_some() || is_constant(high))

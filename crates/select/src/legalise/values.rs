@@ -14,8 +14,15 @@ pub type Refs = SmallVec<[Ref; 16]>;
 /// The widest integer, in dwords. A node's size is a byte, and multiplying takes quadratic code.
 const WIDEST_INTEGER: u32 = 64;
 
+#[inline]
 pub fn is_packed(ty: Type) -> bool {
-    ty.is_vector() && matches!(ty.element_bits(), 8 | 16)
+    ty.is_vector()
+        && (matches!(ty.kind, Kind::Half | Kind::BFloat) || ty.kind == Kind::Int && matches!(ty.detail, 8 | 16))
+}
+
+#[inline]
+fn leaf_pieces(ty: Type) -> usize {
+    (if is_packed(ty) { dwords_of(ty.bits()) } else { ty.lanes() }) as usize
 }
 
 pub fn dwords_of(bits: u32) -> u32 {
@@ -41,9 +48,9 @@ impl<'a> Legaliser<'a> {
     #[inline]
     pub(super) fn piece_count(&self, ty: Type) -> usize {
         match ty.kind {
-            Kind::Void | Kind::Aggregate => self.leaves(ty).map(|(leaf, _)| self.piece_count(leaf)).sum(),
-            _ if is_packed(ty) => dwords_of(ty.bits()) as usize,
-            _ => ty.lanes() as usize,
+            Kind::Void => 0,
+            Kind::Aggregate => self.leaves(ty).map(|(leaf, _)| leaf_pieces(leaf)).sum(),
+            _ => leaf_pieces(ty),
         }
     }
 
@@ -79,18 +86,19 @@ impl<'a> Legaliser<'a> {
     }
 
     /// A scalar stands for each lane.
-    #[inline]
+    #[inline(always)]
     pub(super) fn lane(&mut self, value: Value, lane: u32) -> Ref {
-        let ty = self.type_of(value);
-        if !ty.is_vector() {
-            self.get(value)
-        } else if is_packed(ty) {
-            let size = ty.element_bits() / 8;
-            let dword = self.pieces(value)[(lane * size / 4) as usize];
-            self.graph.extract_bytes(dword, (lane * size % 4) as u8, size as u8)
-        } else {
-            self.pieces(value)[lane as usize]
+        match self.type_of(value) {
+            ty if !ty.is_vector() => self.get(value),
+            ty if is_packed(ty) => self.packed_lane(value, lane),
+            _ => self.buffers.pieces[self.get(value).index() + lane as usize],
         }
+    }
+
+    fn packed_lane(&mut self, value: Value, lane: u32) -> Ref {
+        let size = self.type_of(value).element_bits() / 8;
+        let dword = self.pieces(value)[(lane * size / 4) as usize];
+        self.graph.extract_bytes(dword, (lane * size % 4) as u8, size as u8)
     }
 
     pub(super) fn lanes(&mut self, value: Value) -> Refs {
@@ -119,16 +127,20 @@ impl<'a> Legaliser<'a> {
         mut compute: impl FnMut(&mut Self, [Ref; 3]) -> Result<Ref>,
     ) -> Result<()> {
         let ty = self.type_of(value);
-        let mut lane = |this: &mut Self, lane: u32| {
-            let args = std::array::from_fn(|at| operands.get(at).map_or(Ref::NONE, |&arg| this.lane(Value(arg), lane)));
-            compute(this, args)
-        };
-        if ty.is_vector() {
-            let lanes = (0..ty.lanes()).map(|index| lane(self, index)).collect::<Result<_>>()?;
-            self.define_lanes(value, lanes);
-        } else {
-            self.buffers.values[value.0 as usize] = lane(self, 0)?;
+        let mut lanes = Refs::new();
+        for lane in 0..ty.lanes() {
+            let mut args = [Ref::NONE; 3];
+            for (arg, &operand) in args.iter_mut().zip(operands) {
+                *arg = self.lane(Value(operand), lane);
+            }
+            let result = compute(self, args)?;
+            if !ty.is_vector() {
+                self.define(value, &[result]);
+                return Ok(());
+            }
+            lanes.push(result);
         }
+        self.define_lanes(value, lanes);
         Ok(())
     }
 
@@ -147,7 +159,7 @@ impl<'a> Legaliser<'a> {
 
     #[inline]
     pub(super) fn check_width(&self, ty: Type) -> Result<()> {
-        if ty.element_bits() > 32 * WIDEST_INTEGER {
+        if ty.kind == Kind::Int && u32::from(ty.detail) > 32 * WIDEST_INTEGER {
             return Err(self.unsupported(format_args!("an integer of more than {} bits", 32 * WIDEST_INTEGER)));
         }
         Ok(())
@@ -170,6 +182,10 @@ impl<'a> Legaliser<'a> {
         let pieces = match inst.op {
             Op::Const => {
                 let lane = self.integer_constant(inst.ty.element_bits(), inst.constant_bits());
+                if !inst.ty.is_vector() {
+                    self.define(value, &[lane]);
+                    return Ok(());
+                }
                 self.pieces_from_lanes(inst.ty, smallvec![lane; inst.ty.lanes() as usize])
             }
             Op::WideConst => {
@@ -223,7 +239,12 @@ impl<'a> Legaliser<'a> {
     pub(super) fn dwords_from_pieces(&mut self, ty: Type, pieces: &[Ref]) -> Refs {
         let bits = ty.element_bits();
         if bits.is_multiple_of(32) || is_packed(ty) || !ty.is_vector() && bits > 1 {
-            return pieces.iter().flat_map(|&piece| self.graph.parts(piece)).collect();
+            let mut dwords = Refs::new();
+            for &piece in pieces {
+                (0..self.graph[piece].dwords.max(1))
+                    .for_each(|index| dwords.push(self.graph.part(piece, index.into())));
+            }
+            return dwords;
         }
         let mut dwords: Refs = smallvec![self.graph.constant(0); dwords_of(ty.bits()) as usize];
         for (&piece, lane) in pieces.iter().zip(0..) {
@@ -244,7 +265,10 @@ impl<'a> Legaliser<'a> {
     pub(super) fn pieces_from_dwords(&mut self, ty: Type, dwords: &[Ref]) -> Refs {
         let bits = ty.element_bits();
         if is_packed(ty) {
-            return dwords.into();
+            return Refs::from_slice(dwords);
+        }
+        if bits == 32 {
+            return Refs::from_slice(&dwords[..ty.lanes() as usize]);
         }
         let size = dwords_of(bits);
         let lane = |lane: u32| {
@@ -262,7 +286,7 @@ impl<'a> Legaliser<'a> {
     }
 
     pub(super) fn dwords(&mut self, value: Value) -> Refs {
-        let pieces = Refs::from(self.pieces(value));
+        let pieces = Refs::from_slice(self.pieces(value));
         self.dwords_from_pieces(self.type_of(value), &pieces)
     }
 
@@ -299,7 +323,7 @@ impl<'a> Legaliser<'a> {
     pub(super) fn reinterpret(&mut self, value: Value, inst: &Inst) -> Result<()> {
         let source = inst.value(0);
         if self.type_of(source) == inst.ty {
-            let mut pieces = Refs::from(self.pieces(source));
+            let mut pieces = Refs::from_slice(self.pieces(source));
             if inst.op == Op::Freeze {
                 pieces.iter_mut().for_each(|piece| *piece = self.frozen(*piece));
             }
