@@ -3,7 +3,7 @@
 use std::ops::{Index, IndexMut, Range};
 use std::sync::Arc;
 
-use crate::{BlockId, Inst, Op, Position, Type, Value};
+use crate::{Attributes, BlockId, Inst, Op, Position, Type, Value};
 
 /// A run of `Function::layout` that ends in a terminator.
 #[derive(Clone, Debug, Default)]
@@ -63,7 +63,7 @@ pub struct Function {
     pub result: Type,
     /// Keyword attributes (`noinline`) and string attributes, each with its value or an empty string.
     /// Most functions of a module have the same ones.
-    pub attributes: Arc<[(String, String)]>,
+    pub attributes: Arc<Attributes>,
     /// Attachments that hold a flat list, such as `reqd_work_group_size` and `kernel_arg_type`; numbers in decimal.
     pub metadata: Vec<(String, Arc<[String]>)>,
     pub insts: Vec<Inst>,
@@ -100,7 +100,7 @@ impl Function {
     }
 
     pub fn attribute(&self, name: &str) -> Option<&str> {
-        self.attributes.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_str())
+        self.attributes.get(name)
     }
 
     #[inline]

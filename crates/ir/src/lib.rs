@@ -4,6 +4,7 @@
 //! lists of leaves, constants are values that belong to no block, and `select` conditions, wrap flags and fast-math
 //! flags are all that is left of the optimisation hints.
 
+mod attributes;
 mod diagnostic;
 mod evaluate;
 mod function;
@@ -15,6 +16,7 @@ mod print;
 mod types;
 mod verify;
 
+pub use attributes::Attributes;
 pub use diagnostic::*;
 pub use function::*;
 pub use inst::*;

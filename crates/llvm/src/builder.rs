@@ -67,6 +67,9 @@ impl Builder {
         self.function.insts.reserve(size);
         self.function.positions.reserve(size);
         self.function.layout.reserve(size);
+        self.function.blocks.reserve(size / 32);
+        self.function.pool.reserve(size / 2);
+        self.constants.reserve(size / 8);
         self.block_start = 0;
         for index in 0..self.function.params.len() {
             self.add(Inst::new(Op::Param, self.function.params[index].ty, [index as u32, 0, 0]))?;

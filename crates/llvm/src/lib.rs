@@ -14,12 +14,17 @@ use builder::Builder;
 
 /// Reads and verifies a module, from text or bitcode.
 pub fn read(input: &[u8]) -> Result<Module> {
-    read_linked(input, &[] as &[&[u8]], false)
+    read_linked(input, &[] as &[&[u8]], false, &mut Verifier::default())
 }
 
 /// Like [`read`], and takes what the module declares but does not define from `libraries`, which are bitcode.
 /// If it `keeps_lines`, it fills in `Module::lines`.
-pub fn read_linked(input: &[u8], libraries: &[impl AsRef<[u8]>], keeps_lines: bool) -> Result<Module> {
+pub fn read_linked(
+    input: &[u8],
+    libraries: &[impl AsRef<[u8]>],
+    keeps_lines: bool,
+    verifier: &mut Verifier,
+) -> Result<Module> {
     let libraries: Vec<&[u8]> = libraries.iter().map(AsRef::as_ref).collect();
     if let Some(file) = libraries.iter().chain([&input]).find(|file| file.len() > limits::INPUT_BYTES) {
         let message = format!("the input has {} bytes; the limit is {}", file.len(), limits::INPUT_BYTES);
@@ -36,6 +41,6 @@ pub fn read_linked(input: &[u8], libraries: &[impl AsRef<[u8]>], keeps_lines: bo
         bitcode::link(&libraries, &mut builder)?;
     }
     let module = builder.finish()?;
-    Verifier::default().run(&module)?;
+    verifier.run(&module)?;
     Ok(module)
 }

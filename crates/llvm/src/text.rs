@@ -29,6 +29,7 @@ pub(crate) fn read(input: &[u8], builder: &mut Builder) -> Result<()> {
         named_types: FxHashMap::default(),
         deferred: metadata::Deferred::default(),
         last_symbol: None,
+        recent_types: Default::default(),
         depth: 0,
         fixed_parameters: None,
         values: Vec::new(),
@@ -47,6 +48,7 @@ struct Parser<'a, 'b> {
     named_types: FxHashMap<&'a [u8], types::NamedType>,
     deferred: metadata::Deferred<'a>,
     last_symbol: Option<(&'a [u8], SymbolId)>,
+    recent_types: types::RecentTypes,
     depth: u32,
     /// How many parameters come before the `...` of the function type that was read last.
     fixed_parameters: Option<usize>,

@@ -89,12 +89,15 @@ fn the_newest_syntax_is_read() {
 fn linking_takes_only_what_is_used() {
     let text = "declare i32 @triple(i32)
         define i32 @helper(i32 %x) { %y = call i32 @triple(i32 %x) ret i32 %y }";
-    let module = read_linked(text.as_bytes(), &[LIBRARY], false).unwrap();
+    let module = read_linked(text.as_bytes(), &[LIBRARY], false, &mut Default::default()).unwrap();
     let defined = module.functions.iter().filter(|function| !function.is_declaration());
     assert_eq!(defined.map(|function| function.name.as_str()).collect::<Vec<_>>(), ["helper", "triple", "helper.2"]);
     assert_eq!(module.globals[0].data, [3]);
 
-    let error = read_linked(b"declare void @unused()", &[LIBRARY], false).unwrap_err();
+    let error = read_linked(b"declare void @unused()", &[LIBRARY], false, &mut Default::default()).unwrap_err();
     assert_eq!(error.to_string(), "in library 1: the type `fp128` is not supported");
-    assert_eq!(read_linked(b"", &[TEXT], false).unwrap_err().to_string(), "in library 1: this is not LLVM bitcode");
+    assert_eq!(
+        read_linked(b"", &[TEXT], false, &mut Default::default()).unwrap_err().to_string(),
+        "in library 1: this is not LLVM bitcode"
+    );
 }

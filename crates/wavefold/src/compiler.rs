@@ -75,6 +75,7 @@ pub struct Output {
 /// Compiles LLVM IR. It keeps its buffers from one compile to the next, and nothing else: use one for each thread.
 #[derive(Default)]
 pub struct Compiler {
+    verifier: wavefold_ir::Verifier,
     pipeline: Pipeline,
     trace: Trace,
 }
@@ -108,11 +109,11 @@ impl Compiler {
         if input.is_empty() {
             return Err(Error::new("the input is empty"));
         }
-        let Self { pipeline, trace } = self;
+        let Self { verifier, pipeline, trace } = self;
         let &Options { fuse_multiply_add, threads, ref debugging, .. } = options;
         let locate = |diagnostic| Error::at(input, diagnostic);
 
-        let read = || wavefold_llvm::read_linked(input, &options.libraries, false);
+        let read = || wavefold_llvm::read_linked(input, &options.libraries, false, verifier);
         let mut module = trace.time(Stage::Read, debugging, read).map_err(locate)?;
         let target = &choose_target(&module, options.chip.as_deref(), &options.features).map_err(locate)?;
         let stages = wavefold_codegen::Options { target, fuse_multiply_add, threads, debugging };

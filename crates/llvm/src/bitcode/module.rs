@@ -236,13 +236,10 @@ impl<'a> Reader<'a> {
         if builder.is_variadic {
             Builder::add_variadic_parameter(&mut header);
         }
-        let mut named = Vec::new();
+        let mut named = wavefold_ir::Attributes::default();
         for group in self.attributes.list(attributes)? {
             if group.part == WHOLE_FUNCTION {
-                group
-                    .named
-                    .iter()
-                    .for_each(|(key, value)| Builder::add_attribute(&mut named, key.clone(), value.clone()));
+                group.named.iter().for_each(|(key, value)| Builder::add_attribute(&mut named, key, value));
             } else if let Some(param) = header.params.get_mut(group.part.wrapping_sub(1) as usize) {
                 param.attributes = group.flags;
                 param.align = group.align.map(|bytes| builder.alignment(bytes)).transpose()?;

@@ -1,6 +1,6 @@
 //! The metadata and attributes that the IR keeps. A node arrives as a list of strings.
 
-use wavefold_ir::{Access, Flags, Inst, LoopHint, Op, Result, Type};
+use wavefold_ir::{Access, Attributes, Flags, Inst, LoopHint, Op, Result, Type};
 
 use super::Builder;
 
@@ -58,14 +58,14 @@ impl Builder {
     }
 
     /// Adds a function attribute. LLVM 23's `denormal_fpenv(OUT|IN, float: OUT|IN)` gets its older spelling.
-    pub fn add_attribute(list: &mut Vec<(String, String)>, key: String, value: String) {
+    pub fn add_attribute(list: &mut Attributes, key: &str, value: &str) {
         if key != "denormal_fpenv" {
-            return list.push((key, value));
+            return list.push(key, value);
         }
         for part in value.replace(' ', "").replace("sign", "-sign").replace("zero", "-zero").split(',') {
             let (key, modes) =
                 part.strip_prefix("float:").map_or(("denormal-fp-math", part), |modes| ("denormal-fp-math-f32", modes));
-            list.push((key.to_owned(), modes.replace('|', ",")));
+            list.push(key, &modes.replace('|', ","));
         }
     }
 

@@ -130,7 +130,11 @@ impl Builder {
     }
 
     pub fn text(&self, bytes: &[u8]) -> Result<String> {
-        str::from_utf8(bytes).map(str::to_owned).map_err(|_| self.error("a name or a string is not valid UTF-8"))
+        self.utf8(bytes).map(str::to_owned)
+    }
+
+    pub fn utf8<'a>(&self, bytes: &'a [u8]) -> Result<&'a str> {
+        str::from_utf8(bytes).map_err(|_| self.error("a name or a string is not valid UTF-8"))
     }
 
     pub fn address(&mut self, symbol: SymbolId, ty: Type) -> Result<Value> {

@@ -1,6 +1,6 @@
 //! Calling conventions, and the attributes of parameters, functions and calls.
 
-use wavefold_ir::{Function, ParamAttributes, Result, Type};
+use wavefold_ir::{self as ir, Function, ParamAttributes, Result, Type};
 
 use super::Parser;
 use crate::builder::Builder;
@@ -100,7 +100,7 @@ impl Parser<'_, '_> {
     }
 
     /// Reads one function attribute, and adds it to `list`. What stands in parentheses is its value.
-    pub(super) fn attribute(&mut self, list: Option<&mut Vec<(String, String)>>) -> Result<()> {
+    pub(super) fn attribute(&mut self, list: Option<&mut ir::Attributes>) -> Result<()> {
         let is_string = self.cursor.peek() == b'"';
         let key = if is_string { self.cursor.string()? } else { self.cursor.word().into() };
         let value = if key.is_empty() && !is_string {
@@ -115,7 +115,7 @@ impl Parser<'_, '_> {
             Default::default()
         };
         if let Some(list) = list {
-            Builder::add_attribute(list, self.builder.text(&key)?, self.builder.text(&value)?);
+            Builder::add_attribute(list, self.builder.utf8(&key)?, self.builder.utf8(&value)?);
         }
         Ok(())
     }
@@ -131,7 +131,7 @@ impl Parser<'_, '_> {
 
     /// Reads all that stands between a function's parameters and its body, or the end of its declaration.
     pub(super) fn function_attributes(&mut self, header: Option<&mut Function>, has_body: bool) -> Result<()> {
-        let mut list = Vec::new();
+        let mut list = ir::Attributes::default();
         loop {
             match (self.cursor.peek(), self.cursor.peek_word()) {
                 (b'#', _) => {

@@ -13,8 +13,10 @@ const BYTES_PER_INSTRUCTION: usize = 40;
 impl<'a> Parser<'a, '_> {
     pub(super) fn body(&mut self, header: Function) -> Result<()> {
         self.cursor.expect(b'{')?;
-        let guess = memchr::memchr(b'}', self.cursor.rest()).unwrap_or(0) / BYTES_PER_INSTRUCTION;
-        self.builder.begin_function(header, guess + 16)?;
+        let body = &self.cursor.rest()[..memchr::memchr(b'}', self.cursor.rest()).unwrap_or(0)];
+        let guess = body.len() / BYTES_PER_INSTRUCTION + 16;
+        self.builder.begin_function(header, guess)?;
+        self.locals.reserve(guess, body);
         loop {
             let (position, block) = (self.cursor.position(), self.builder.function.blocks.len());
             let name = self.block_name();

@@ -257,11 +257,11 @@ impl<'a> Cursor<'a> {
 
     #[inline(always)]
     pub fn eat(&mut self, byte: u8) -> bool {
-        let found = self.peek() == byte;
-        if found {
-            self.advance(1);
+        match self.rest {
+            [first, rest @ ..] if *first == byte => self.rest = to_token(rest),
+            _ => return false,
         }
-        found
+        true
     }
 
     #[inline(always)]

@@ -161,13 +161,14 @@ impl Parser<'_, '_> {
 
     fn predicate(&mut self, names: &[&[u8]]) -> Result<u8> {
         let word = self.cursor.peek_word();
-        let index = names.iter().position(|name| *name == word).ok_or_else(|| self.cursor.expected("a comparison"))?;
+        let index =
+            names.iter().position(|name| name.iter().eq(word)).ok_or_else(|| self.cursor.expected("a comparison"))?;
         self.cursor.advance(word.len());
         Ok(index as u8)
     }
 
     /// The wrap and fast-math flags after an instruction's name.
-    #[inline]
+    #[inline(always)]
     pub(super) fn flags(&mut self, op: Op) -> Result<Flags> {
         match (self.cursor.peek(), self.cursor.peek_at(1)) {
             (b'n' | b'e' | b'a' | b'c' | b'r' | b's', _) | (b'd', b'i') | (b'i', b'n') | (b'f', b'a') => {
@@ -177,6 +178,7 @@ impl Parser<'_, '_> {
         }
     }
 
+    #[inline(never)]
     fn flag_words(&mut self, op: Op) -> Result<Flags> {
         let mut flags = Flags::empty();
         loop {

@@ -47,15 +47,31 @@ impl<'a> Locals<'a> {
         self.next_number = 0;
     }
 
+    /// Makes room for about `count` values, which are named in the manner of the first one in `body`.
+    pub fn reserve(&mut self, count: usize, body: &[u8]) {
+        match memchr::memchr(b'%', body).and_then(|mark| body.get(mark + 1)) {
+            Some(b'0'..=b'9') => self.numbered.reserve(count),
+            _ => self.named.reserve(count),
+        }
+        self.labels.reserve(count / 32);
+        self.early_uses.reserve(count / 16);
+    }
+
     #[inline(always)]
     fn slot(&mut self, name: Name<'a>) -> &mut Local {
         match name {
             Name::Number(number) if number < self.numbered.len() as u64 => &mut self.numbered[number as usize],
             Name::Number(number) => self.new_number(number),
-            Name::Text(text) => self.named.entry(text).or_default(),
+            Name::Text(text) => self.text_slot(text),
         }
     }
 
+    #[inline(never)]
+    fn text_slot(&mut self, text: &'a [u8]) -> &mut Local {
+        self.named.entry(text).or_default()
+    }
+
+    #[cold]
     fn new_number(&mut self, number: u64) -> &mut Local {
         let gap = number - self.numbered.len() as u64;
         if gap > self.spare || !self.scattered.is_empty() {
@@ -118,6 +134,7 @@ impl<'a> Locals<'a> {
         }
     }
 
+    #[cold]
     fn early_value(&mut self, name: Name<'a>, ty: Type, position: Position, builder: &mut Builder) -> Result<Value> {
         let slot = self.slot(name);
         let found = match *slot {

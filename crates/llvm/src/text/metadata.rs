@@ -5,7 +5,7 @@ use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use wavefold_ir::{Kind, Position, Result, Value};
+use wavefold_ir::{Attributes, Kind, Position, Result, Value};
 
 use super::Parser;
 use crate::builder::{Builder, SymbolId};
@@ -152,8 +152,9 @@ impl Parser<'_, '_> {
         self.deferred.nodes.sort_by_key(|entry| entry.0);
         self.deferred.groups.sort_by_key(|entry| entry.0);
         let (mut groups, mut lists) = (FxHashMap::default(), FxHashMap::default());
+        lists.reserve(self.deferred.attachments.len());
         for (function, number) in std::mem::take(&mut self.deferred.group_uses) {
-            let group: &Arc<[_]> = match groups.entry(number) {
+            let group: &Arc<Attributes> = match groups.entry(number) {
                 Entry::Occupied(known) => known.into_mut(),
                 Entry::Vacant(new) => new.insert(self.group(number)?.into()),
             };
@@ -161,7 +162,7 @@ impl Parser<'_, '_> {
             if attributes.len() + group.len() > limits::ATTRIBUTES {
                 return Err(self.builder.error(format!("a function has over {} attributes", limits::ATTRIBUTES)));
             }
-            *attributes = if attributes.is_empty() { group.clone() } else { [&attributes[..], group].concat().into() };
+            *attributes = if attributes.is_empty() { group.clone() } else { attributes.with(group.iter()).into() };
         }
         for (function, name, node) in std::mem::take(&mut self.deferred.attachments) {
             self.builder.position = self.builder.module.functions[function].position;
@@ -199,8 +200,8 @@ impl Parser<'_, '_> {
     }
 
     /// LLVM, too, takes a group that is never defined for an empty one.
-    fn group(&mut self, number: u64) -> Result<Vec<(String, String)>> {
-        let mut list = Vec::new();
+    fn group(&mut self, number: u64) -> Result<Attributes> {
+        let mut list = Attributes::with_room();
         if let Some(position) = find(&self.deferred.groups, number) {
             self.cursor = self.cursor.moved_to(position);
             self.cursor.expect(b'{')?;

@@ -3,6 +3,7 @@
 use wavefold_ir::{Position, Result, Type};
 
 use super::Parser;
+use super::cursor::Cursor;
 use crate::builder::Shape;
 
 #[derive(Clone, Copy)]
@@ -10,6 +11,47 @@ pub(super) enum NamedType {
     /// Defined by the text at this position, which has not been read.
     At(Position),
     Known(Type),
+}
+
+/// Short vector and pointer types by their text. A function spells the same few on nearly every line.
+#[derive(Default)]
+pub(super) struct RecentTypes([Option<Spelling>; 8]);
+
+#[derive(Clone, Copy)]
+struct Spelling {
+    text: u128,
+    mask: u128,
+    len: usize,
+    ty: Type,
+}
+
+impl RecentTypes {
+    /// The first sixteen bytes, and the place for a type that starts with them.
+    #[inline(always)]
+    fn locate(text: &[u8]) -> Option<(u128, usize)> {
+        let head: &[u8; 16] = text.first_chunk()?;
+        let telling = if head[0] == b'p' { head[14] } else { head[1].wrapping_add(head[5] ^ head[6] ^ head[7] >> 1) };
+        Some((u128::from_le_bytes(*head), usize::from(telling % 8)))
+    }
+
+    #[inline(always)]
+    fn recall(&self, cursor: &mut Cursor) -> Option<Type> {
+        let (head, place) = Self::locate(cursor.rest())?;
+        let known = self.0[place].as_ref().filter(|known| head & known.mask == known.text)?;
+        cursor.advance(known.len);
+        Some(known.ty)
+    }
+
+    /// `ty` and the blanks after it were the first `read` bytes of `text`.
+    fn remember(&mut self, text: &[u8], read: usize, ty: Type) {
+        let spelt = text[..read].trim_ascii_end();
+        // What follows a closing bracket cannot be part of the type, unless the bracket is in a comment.
+        let is_closed = || matches!(spelt.last(), Some(b'>' | b')')) && !spelt.contains(&b';');
+        if let Some((head, place)) = Self::locate(text).filter(|_| spelt.len() <= 16 && is_closed()) {
+            let mask = u128::MAX >> (128 - 8 * spelt.len());
+            self.0[place] = Some(Spelling { text: head & mask, mask, len: spelt.len(), ty });
+        }
+    }
 }
 
 impl Parser<'_, '_> {
@@ -27,19 +69,30 @@ impl Parser<'_, '_> {
     fn other_type(&mut self) -> Result<Type> {
         match self.cursor.peek() {
             b'i' if let Some(bits) = self.cursor.digits(1) => self.builder.int_type(bits),
-            b'p' if self.cursor.eat_word(b"ptr") => self.address_space(),
             b'f' if self.cursor.eat_word(b"float") => Ok(Type::FLOAT),
             b'v' if self.cursor.eat_word(b"void") => Ok(Type::VOID),
             b'h' if self.cursor.eat_word(b"half") => Ok(Type::HALF),
             b'b' if self.cursor.eat_word(b"bfloat") => Ok(Type::BFLOAT),
             b'd' if self.cursor.eat_word(b"double") => Ok(Type::DOUBLE),
+            b'p' | b'<' if let Some(ty) = self.recent_types.recall(&mut self.cursor) => Ok(ty),
+            _ => self.new_type(),
+        }
+    }
+
+    #[inline(never)]
+    fn new_type(&mut self) -> Result<Type> {
+        let start = self.cursor.rest();
+        let ty = match self.cursor.peek() {
+            b'p' if self.cursor.eat_word(b"ptr") => self.address_space(),
             b'<' | b'[' | b'{' => self.nested(Self::bracketed_type),
             b'%' => self.nested(Self::named_type),
             _ => Err(match self.cursor.peek_word() {
                 [] => self.cursor.expected("a type"),
                 word => self.cursor.unsupported("the type ", word),
             }),
-        }
+        }?;
+        self.recent_types.remember(start, start.len() - self.cursor.rest().len(), ty);
+        Ok(ty)
     }
 
     /// The pointer type for an `addrspace(N)`, or for the lack of one.

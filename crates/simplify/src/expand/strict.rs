@@ -17,7 +17,7 @@ pub(super) fn isolate_mode_changes(module: &mut Module) -> bool {
     let Some(setter) = module.functions.iter().position(is_setter) else { return false };
     for function in module.functions.iter_mut().filter(|function| function.attribute("strictfp").is_some()) {
         if function.insts.iter().any(|inst| inst.op == Op::Call && inst.args[0] as usize == setter) {
-            function.attributes = [&function.attributes[..], &[("noinline".into(), String::new())]].concat().into();
+            function.attributes = function.attributes.with([("noinline", "")]).into();
         }
     }
     true
