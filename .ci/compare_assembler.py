@@ -2,9 +2,9 @@
 """Compare wavefold's assembler and disassembler with LLVM's, on a corpus of kernels named like gfx942.ll.
 
 For each kernel, llc's assembly must assemble and link to what llc's own object holds once lld has linked it, and the
-disassembly of that object must assemble back to it. Where llc's text and object disagree, the text must give what
-llvm-mc makes of it. With --speed, time both tools on the largest kernel instead. Needs LLVM 22 and the `dev` group of
-pyproject.toml.
+disassembly of that object must assemble back to it. Where llc's text and object disagree, or lld has reordered
+constants to merge them, the text must give what llvm-mc makes of it without that merging. With --speed, time both tools
+on the largest kernel instead. Needs LLVM 22 and the `dev` group of pyproject.toml.
 """
 
 import argparse
@@ -84,10 +84,13 @@ def differences(source: Path, options: argparse.Namespace) -> list[str]:
             theirs, ours = contents(code_object), assembled(assembly)
             found = compare("the disassembly", assembled(disassembly), theirs)
             if ours != theirs:
-                call(*llvm_mc(assembly, source.stem, relocatable))
+                unmerged = Path(name, "unmerged.s")
+                text, merged = re.subn(r'"aMS?",@progbits,\d+', '"a",@progbits', assembly.read_text())
+                unmerged.write_text(text)
+                call(*llvm_mc(unmerged, source.stem, relocatable))
                 by_llvm_mc = contents(link(relocatable, linked))
-                if by_llvm_mc != theirs:
-                    print(f"{source}: note: llvm-mc does not make llc's object of llc's text either")
+                if by_llvm_mc == ours:
+                    print(f"{source}: note:", "lld merges constants" if merged else "llc's text and object disagree")
                 found += compare("llc's text", ours, by_llvm_mc)
         except subprocess.CalledProcessError as error:
             return [f"{source}: {error.cmd[0]} failed: {error.stderr.decode()[:300]}"]

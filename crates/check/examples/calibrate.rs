@@ -11,8 +11,8 @@ use wavefold_check::Rules;
 use wavefold_check::mutation::{self, Kind, Mutant};
 use wavefold_object::CodeObject;
 
-/// So that a few huge kernels do not outweigh the rest.
-const MOST_PER_KERNEL: usize = 40;
+/// Each mutant costs a whole check of its kernel.
+const MOST_PER_KERNEL: usize = 60;
 
 fn main() -> Result<(), Box<dyn Error>> {
     let mut words = std::env::args_os().skip(1).peekable();
@@ -42,12 +42,15 @@ fn summarise<'a>(mutants: impl Iterator<Item = &'a (String, Mutant)> + Clone) {
     for entry in mutants.clone().filter(|(_, mutant)| !mutant.is_reported) {
         survivors.entry(entry.1.setting).or_default().push(entry);
     }
-    let all = mutants.count();
-    let reported = all - survivors.values().map(Vec::len).sum::<usize>();
-    println!("{reported} of {all} reported ({:.1}%)", 100.0 * reported as f64 / all.max(1) as f64);
+    let weight = |(_, mutant): &(String, Mutant)| mutant.weight;
+    let (tried, all) = (mutants.clone().count(), mutants.map(weight).sum::<f64>().max(1.0));
+    let percent = |group: &[&(String, Mutant)]| 100.0 * group.iter().copied().map(weight).sum::<f64>() / all;
+    let missed: f64 = survivors.values().map(|group| percent(group)).sum();
+    let reported = tried - survivors.values().map(Vec::len).sum::<usize>();
+    println!("{:.1}% of {all:.0} reported, from {reported} of {tried} that were tried", 100.0 - missed);
     for (setting, group) in survivors {
         let (file, Mutant { original, replacement, .. }) = group[group.len() / 2];
-        println!("{:7} {setting}", group.len());
-        println!("          {file}: {original} -> {}", replacement.as_deref().unwrap_or("nothing"));
+        println!("{:6.1}% {setting}", percent(&group));
+        println!("        {file}: {original} -> {}", replacement.as_deref().unwrap_or("nothing"));
     }
 }

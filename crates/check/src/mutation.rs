@@ -8,7 +8,7 @@ use wavefold_object::CodeObject;
 
 use crate::paths::Checker;
 use crate::program::{self, Program};
-use crate::{Place, Rules, UnknownTarget};
+use crate::{Place, Rules, UnknownTarget, order};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
@@ -25,13 +25,16 @@ pub struct Mutant {
     /// What took its place, if anything did.
     pub replacement: Option<String>,
     pub is_reported: bool,
+    /// How many of its kernel's mutants it stands for.
+    pub weight: f64,
     /// Where it stands, which mostly tells why a compiler put it there.
     pub setting: &'static str,
 }
 
-/// Tries the mutants of a code object. Where a kernel has more than `most` of a kind, it tries that many, evenly spread.
+/// Tries the mutants of a code object. Where a kernel has more than `most` of a kind, it tries one from each of that
+/// many equal stretches.
 pub fn mutants(object: &CodeObject, rules: Rules, most: usize) -> Result<Vec<Mutant>, UnknownTarget> {
-    let mut mutants = Vec::new();
+    let (mut mutants, mut random) = (Vec::new(), fastrand::Rng::with_seed(0));
     program::for_each(object, |program| {
         rules.apply(program);
         let (mut model, mut checker) = (Model::new(&program.target), Checker::new(program));
@@ -47,14 +50,25 @@ pub fn mutants(object: &CodeObject, rules: Rules, most: usize) -> Result<Vec<Mut
             let all: Vec<_> = sites
                 .flat_map(|(number, node)| changes(&node.inst, &model).into_iter().map(move |change| (number, change)))
                 .collect();
-            for &(node, change) in all.iter().step_by(all.len().div_ceil(most.max(1)).max(1)) {
+            // A fixed step would always meet the same change where each site has two.
+            let tried = all.len().min(most);
+            let weight = all.len() as f64 / tried as f64;
+            for index in 0..tried {
+                let (node, change) = all[random.usize(index * all.len() / tried..(index + 1) * all.len() / tried)];
                 let removed = Inst::new(Op::p_sched_barrier, &[], &[]);
                 let original = std::mem::replace(&mut program.nodes[node].inst, change.unwrap_or(removed));
                 let is_reported = count_faults(program) > known_faults;
                 program.nodes[node].inst = original;
                 let replacement = change.map(|inst| inst.display(&program.target).to_string());
                 let setting = setting(program, node, kind, &mut model);
-                mutants.push(Mutant { kind, original: program.place(object, node), replacement, is_reported, setting });
+                mutants.push(Mutant {
+                    kind,
+                    original: program.place(object, node),
+                    replacement,
+                    is_reported,
+                    weight,
+                    setting,
+                });
             }
         }
     })?;
@@ -114,7 +128,9 @@ fn setting(program: &Program, node: usize, kind: Kind, model: &mut Model) -> &'s
     match kind {
         Kind::Wait if is_boundary => "at a call, an entry or a return",
         Kind::Wait if is_fence => "at a fence or a barrier",
-        Kind::Wait if drains_before => "straight after an access, as for a volatile one",
+        Kind::Wait if drains_before && before.roles.contains(Roles::LDS) => "straight after an LDS access",
+        Kind::Wait if drains_before && !order::must_lead(&program.target, &before) => "straight after a plain access",
+        Kind::Wait if drains_before => "after the last of some volatile accesses",
         Kind::Wait if is_load => "before a load",
         Kind::NoOp if after.roles.contains(Roles::CARRY_IN) => "before a carry-in",
         Kind::NoOp if after.roles.contains(Roles::DPP) => "before DPP",

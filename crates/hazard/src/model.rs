@@ -54,8 +54,10 @@ impl Step<'_> {
         traffic.set(Traffic::LDS, self.roles.intersects(Roles::LDS | Roles::FLAT));
         traffic.set(Traffic::LDS_STORES, self.roles.contains(Roles::LDS | Roles::STORE) && self.results[0].is_empty());
         traffic.set(Traffic::TRANSFERS, self.roles.contains(Roles::TRANSFER));
-        if self.roles.contains(Roles::VECTOR_MEMORY) {
-            let writes_back = matches!(self.inst.op, Op::buffer_wbl2 | Op::global_wb | Op::global_wbinv);
+        let writes_back = matches!(self.inst.op, Op::buffer_wbl2 | Op::global_wb | Op::global_wbinv);
+        // Before gfx12, later accesses keep their place behind an invalidation, so nothing waits for one.
+        let is_uncounted = self.roles.contains(Roles::CACHE_CONTROL | Roles::BUFFER) && !writes_back;
+        if self.roles.contains(Roles::VECTOR_MEMORY) && !is_uncounted {
             let is_store = self.roles.contains(Roles::STORE) && self.results[0].is_empty() || writes_back;
             traffic |= if is_store { Traffic::VECTOR_STORES } else { Traffic::VECTOR_LOADS };
         }

@@ -156,7 +156,10 @@ impl Roles {
             (Self::CACHE_CONTROL, is_memory && !info.has(Traits::LOADS | Traits::STORES)),
             (Self::DRAINING_BARRIER, op == Op::s_barrier && target.has(Feature::DrainingBarrier)),
             (Self::BARRIER, op == Op::s_barrier),
-            (Self::PACKED, info.unit == Unit::Vector && target.form(op).format() == Format::Vop3p),
+            (
+                Self::PACKED,
+                info.unit == Unit::Vector && target.form(op).format() == Format::Vop3p && info.srcs[1] != Type::None,
+            ),
             (Self::WRITES_EXEC, info.has(Traits::WRITES_EXEC)),
             (Self::PARTIAL_WRITE, is_vector && info.has(Traits::HIGH_HALF)),
             (Self::TWO_HALVES, is_vector && target.has(Feature::Wave32) && target.wave_size() == 64),
