@@ -1,7 +1,7 @@
 //! Rewrites one load or store as operations on the values of variables.
 
 use wavefold_ir::graph::NONE;
-use wavefold_ir::{Inst, Op, Type, Value};
+use wavefold_ir::{Flags, Inst, Op, Type, Value};
 
 use super::State;
 use super::slots::{Access, Slots};
@@ -22,6 +22,16 @@ struct Word {
     lane: Option<Value>,
     /// In bits, for a piece that is smaller than the word.
     shift: Option<Value>,
+}
+
+/// The part of an offset that is known only at run time.
+#[derive(Clone, Copy)]
+struct Indexed {
+    sum: Value,
+    /// Words if it can be, else bytes.
+    unit: u32,
+    /// Whether the offset in bytes may have wrapped around, which a count of words does two bits later.
+    may_wrap: bool,
 }
 
 impl Site<'_, '_> {
@@ -105,14 +115,14 @@ impl Site<'_, '_> {
         lane.map_or(part, |lane| self.writer.emit(Inst::new(Op::InsertElement, ty, [whole.0, part.0, lane.0])))
     }
 
-    /// The part of the offset that is known only at run time, and its unit: words if it can be, else bytes.
-    fn indexed_part(&mut self, mut pointer: Value) -> Option<(Value, u32)> {
-        let mut terms = Vec::new();
+    fn indexed_part(&mut self, mut pointer: Value) -> Option<Indexed> {
+        let (mut terms, mut may_wrap) = (Vec::new(), false);
         while self.access.address.stride != 0 && self.writer.function[pointer].op != Op::Alloca {
             let inst = self.writer.function[pointer];
             if inst.op == Op::PtrIndex {
                 terms.push((inst.value(1), inst.args[2]));
             }
+            may_wrap |= matches!(inst.op, Op::PtrIndex | Op::PtrOffset) && !inst.flags.contains(Flags::NO_SIGNED_WRAP);
             pointer = inst.value(0);
         }
         let unit = if terms.iter().all(|(_, scale)| scale % 4 == 0) { 4 } else { 1 };
@@ -122,23 +132,26 @@ impl Site<'_, '_> {
             let term = self.writer.with_constant(Op::Mul, index, (scale / unit).into());
             sum = Some(sum.map_or(term, |sum| self.writer.binary(Op::Add, sum, term)));
         }
-        sum.map(|sum| (sum, unit))
+        sum.map(|sum| Indexed { sum, unit, may_wrap })
     }
 
-    fn locate(&mut self, indexed: Option<(Value, u32)>, piece: u32) -> Word {
+    fn locate(&mut self, indexed: Option<Indexed>, piece: u32) -> Word {
         let (first, bytes) = (self.access.variables.start, self.access.piece_bytes());
         let offset = self.access.address.offset.wrapping_add((piece * bytes) as i32) - self.access.base as i32;
         let is_vector = self.slots.variables[first as usize].ty.is_vector();
         let (lane, shift) = match indexed {
-            Some((sum, 1)) => {
+            Some(Indexed { sum, unit: 1, .. }) => {
                 let offset = self.writer.with_constant(Op::Add, sum, offset as u64);
                 let byte = self.writer.with_constant(Op::And, offset, 3);
                 (self.writer.with_constant(Op::LShr, offset, 2), self.writer.with_constant(Op::Shl, byte, 3))
             }
-            Some((sum, _)) => (
-                self.writer.with_constant(Op::Add, sum, (offset >> 2) as u64),
-                self.writer.number(offset as u32 % 4 * 8),
-            ),
+            Some(Indexed { sum, may_wrap, .. }) => {
+                let mut lane = self.writer.with_constant(Op::Add, sum, (offset >> 2) as u64);
+                if may_wrap {
+                    lane = self.writer.with_constant(Op::And, lane, (u32::MAX >> 2).into());
+                }
+                (lane, self.writer.number(offset as u32 % 4 * 8))
+            }
             None => (self.writer.number(offset as u32 / 4), self.writer.number(offset as u32 % 4 * 8)),
         };
         let variable = if self.access.variables.len() == 1 { first } else { first + offset as u32 / 4 };
