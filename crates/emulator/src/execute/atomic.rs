@@ -138,8 +138,10 @@ impl Executor<'_> {
         match place {
             Place::Global(_) if self.memory.is_speculative() => return Err(Violation::new("has to run in its turn")),
             Place::Global(address) => require_aligned(address, length)?,
-            Place::Lds(address) => require_aligned(address.into(), length)?,
-            Place::Scratch(_) => return Err(Violation::new("reaches scratch, which has no atomic operations")),
+            Place::Scratch(_) if length > 4 => {
+                return Err(Violation::new("reaches scratch, which has no 64-bit atomics"));
+            }
+            Place::Lds(address) | Place::Scratch(address) => require_aligned(address.into(), length)?,
             Place::OutOfRange => {}
         }
         let mut old = 0;

@@ -1,6 +1,6 @@
 //! Loads and stores, and their place in the queues that waits count.
 
-use wavefold_isa::{Flags, Inst, Op, Operand, Traits, Type, Unit};
+use wavefold_isa::{Flags, Generation, Inst, Op, Operand, Traits, Type, Unit};
 use wavefold_semantics::{low_bits, sign_extended};
 
 use super::Executor;
@@ -46,6 +46,12 @@ impl Executor<'_> {
         };
         let (address, total) = (base.wrapping_add(offset), info.data.bytes() as usize);
         require_aligned(address, total.min(4))?;
+        // The hardware drops the low bits of each part before it adds them.
+        if self.target().generation() > Generation::Gfx8
+            && !(base | inst.imm as u64).is_multiple_of(total.min(4) as u64)
+        {
+            return Err(Violation::new("has an aligned address whose parts are not aligned"));
+        }
         let mut data = [0; 64];
         let wanted = if limit == u64::MAX { total } else { total.min(limit.saturating_sub(offset) as usize) };
         if wanted > 0 {

@@ -171,12 +171,14 @@ impl Emitter<'_> {
         }
         // A negative immediate must not make the sum of the offsets negative, and gfx8 takes only one of the two.
         let takes_both = self.target.generation() > Generation::Gfx8 && immediate >= 0;
-        if !(address.1.is_none() || takes_both || immediate == 0 && group.bytes != 12) {
+        // The hardware drops the low two bits of each part of the address. Only their sum is known to be aligned.
+        let is_aligned = |part: Ref| self.graph.known(self.graph.part(part, 0)).trailing_zeros() >= 2;
+        let keeps_offset = (takes_both || immediate == 0 && group.bytes != 12) && immediate % 4 == 0;
+        if !(offset == Ref::NONE || keeps_offset && (is_aligned(offset) || is_aligned(base))) {
             address = (self.advanced(address.0, [address.1, Operand::constant(0)]), Operand::NONE);
         }
-        if !(self.target.offset_range(s_load_dword).contains(&immediate)
-            && self.target.offset_range(s_load_dword).contains(&(immediate + 8)))
-        {
+        let reach = self.target.offset_range(s_load_dword);
+        if !(immediate % 4 == 0 && reach.contains(&immediate) && reach.contains(&(immediate + 8))) {
             address.0 =
                 self.advanced(address.0, [immediate, immediate >> 31].map(|half| Operand::constant(half as u32)));
             immediate = 0;
