@@ -8,6 +8,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
 use wavefold_isa::{Flags, Inst, Kind, Modifiers, Op, Operand, Target, Traits, Type, Unit};
 use wavefold_mir::{Exit, FRAME_POINTER, Function, Pinned, RETURN_ADDRESS, Text};
 
@@ -18,7 +20,7 @@ use crate::sparse_set::Set;
 use crate::values::{Bank, for_each_piece, is_copy};
 use crate::{Error, RegisterSet, Usage};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Place {
     /// The value is undefined on this path, so any place will do.
     Anywhere,
@@ -29,6 +31,12 @@ enum Place {
     Memory(u32),
     /// One lane of a register that was saved for the whole wave.
     SavedLane(u32, u32),
+}
+
+impl std::hash::Hash for File {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        state.write_u8(*self as u8);
+    }
 }
 
 impl Place {
@@ -50,14 +58,28 @@ enum Symbol {
 
 const FRAME: Operand = Operand::sgpr(FRAME_POINTER, 1);
 
-/// What is known on an edge.
-type Facts = BTreeSet<(Place, Symbol)>;
+/// What one place holds.
+type Symbols = SmallVec<[Symbol; 2]>;
+/// What is known on an edge, sorted and with no repeats.
+type Facts = Vec<(Symbol, Place)>;
 type Outcome = Result<(), String>;
 
 fn meet(a: &Facts, b: &Facts) -> Facts {
-    let holds =
-        |facts: &Facts, fact: &(Place, Symbol)| facts.contains(fact) || facts.contains(&(Place::Anywhere, fact.1));
-    a.iter().filter(|fact| holds(b, fact)).chain(b.iter().filter(|fact| holds(a, fact))).copied().collect()
+    let holds = |facts: &Facts, &(symbol, place): &(Symbol, Place)| {
+        homes(facts, symbol).any(|home| home == place || home == Place::Anywhere)
+    };
+    sorted(a.iter().filter(|fact| holds(b, fact)).chain(b.iter().filter(|fact| holds(a, fact))).copied().collect())
+}
+
+fn sorted(mut facts: Facts) -> Facts {
+    facts.sort();
+    facts.dedup();
+    facts
+}
+
+fn homes(facts: &Facts, symbol: Symbol) -> impl Iterator<Item = Place> {
+    let first = facts.partition_point(|fact| fact.0 < symbol);
+    facts[first..].iter().take_while(move |fact| fact.0 == symbol).map(|fact| fact.1)
 }
 
 fn places(operand: Operand) -> impl Iterator<Item = Place> {
@@ -82,7 +104,7 @@ pub fn verify(
         callees,
         symbols: symbols(original, &liveness),
         liveness,
-        contents: BTreeMap::new(),
+        contents: FxHashMap::default(),
         reaches_all_lanes: false,
         lane_registers: RegisterSet::EMPTY,
         intact: Traits::empty(),
@@ -127,7 +149,7 @@ struct Checker<'a> {
     callees: &'a [Option<Usage>],
     liveness: Liveness,
     symbols: Vec<Symbol>,
-    contents: BTreeMap<Place, Vec<Symbol>>,
+    contents: FxHashMap<Place, Symbols>,
     reaches_all_lanes: bool,
     lane_registers: RegisterSet,
     /// `READS_SCC` and `READS_M0`, while these hold what the original code put there.
@@ -191,7 +213,7 @@ impl Checker<'_> {
             self.contents.clear();
             for edges in &incoming[block as usize] {
                 let facts = edges.values().cloned().reduce(|a, b| meet(&a, &b)).unwrap_or_default();
-                facts.into_iter().for_each(|(place, symbol)| self.contents.entry(place).or_default().push(symbol));
+                facts.into_iter().for_each(|(symbol, place)| self.contents.entry(place).or_default().push(symbol));
             }
             // A phi that is undefined so far may find its place once a back edge has been seen.
             match self.block(block) {
@@ -199,10 +221,11 @@ impl Checker<'_> {
                 Err(fault) => faults.insert(block, fault),
             };
             for bank in Bank::BOTH {
+                let at_end = self.facts(bank);
                 for &successor in &successors[bank as usize][block as usize] {
                     let edges: &mut BTreeMap<u32, Facts> = &mut incoming[successor as usize][bank as usize];
-                    let facts = self.edge(bank, block, successor);
-                    let facts = edges.get(&block).map_or_else(|| facts.clone(), |known| meet(known, &facts));
+                    let facts = self.edge(&at_end, bank, block, successor);
+                    let facts = edges.get(&block).map(|known| meet(known, &facts)).unwrap_or(facts);
                     if edges.get(&block) != Some(&facts) {
                         edges.insert(block, facts);
                         pending.insert(successor);
@@ -213,16 +236,17 @@ impl Checker<'_> {
         faults.pop_first().map_or(Ok(()), |(block, fault)| Err(format!("in block {block}, {fault}")))
     }
 
-    /// What `to` learns from `from` about the places of one bank.
-    fn edge(&self, bank: Bank, from: u32, to: u32) -> Facts {
-        let mut homes: BTreeMap<Symbol, Vec<Place>> = BTreeMap::new();
-        for (&place, symbols) in self.contents.iter().filter(|(place, _)| place.bank().is_none_or(|of| of == bank)) {
-            symbols.iter().for_each(|&symbol| homes.entry(symbol).or_default().push(place));
-        }
-        homes.insert(Symbol::Undefined, vec![Place::Anywhere]);
+    /// What the places of one bank hold now.
+    fn facts(&self, bank: Bank) -> Facts {
+        let places = self.contents.iter().filter(|(place, _)| place.bank().is_none_or(|of| of == bank));
+        let facts = places.flat_map(|(&place, symbols)| symbols.iter().map(move |&symbol| (symbol, place)));
+        sorted(facts.filter(|fact| fact.0 != Symbol::Undefined).chain([(Symbol::Undefined, Place::Anywhere)]).collect())
+    }
+
+    /// What `to` learns from the facts at the end of `from`.
+    fn edge(&self, at_end: &Facts, bank: Bank, from: u32, to: u32) -> Facts {
         let mut facts = Facts::new();
-        let mut hand_over =
-            |old: Symbol, new: Symbol| facts.extend(homes.get(&old).into_iter().flatten().map(|&place| (place, new)));
+        let mut hand_over = |old: Symbol, new: Symbol| facts.extend(homes(at_end, old).map(|place| (new, place)));
         let live_in = self.liveness.bank(bank).live_in[to as usize];
         self.liveness.for_each_difference(bank, live_in, Set::default(), |register| {
             let symbol = self.symbols[register as usize];
@@ -240,14 +264,14 @@ impl Checker<'_> {
                 hand_over(symbol_of(&self.symbols, source), Symbol::Value(def.value + u32::from(dword)));
             }
         }
-        facts
+        sorted(facts)
     }
 
     fn block(&mut self, number: u32) -> Outcome {
         let (original, block) = (self.original, &self.original.blocks[number as usize]);
         let mut originals = original.insts_of(block).iter().peekable();
         if !original.is_kernel {
-            self.contents.insert(Place::Register(File::Sgpr, FRAME_POINTER), vec![Symbol::Constant(0)]);
+            self.contents.insert(Place::Register(File::Sgpr, FRAME_POINTER), smallvec![Symbol::Constant(0)]);
         }
         if number == 0 {
             self.receive(&original.params);
@@ -340,9 +364,9 @@ impl Checker<'_> {
         for (place, register) in places(physical).zip(value.registers()) {
             let symbol = Symbol::Value(register);
             if value.is_virtual() && self.liveness.values[register].is_mutable {
-                self.contents.values_mut().for_each(|symbols| symbols.retain(|&other| other != symbol));
+                self.contents.values_mut().for_each(|symbols| symbols.retain(|other| *other != symbol));
             }
-            self.contents.insert(place, if value.is_virtual() { vec![symbol] } else { Vec::new() });
+            self.contents.insert(place, if value.is_virtual() { smallvec![symbol] } else { Symbols::new() });
         }
     }
 
@@ -410,19 +434,24 @@ impl Checker<'_> {
     }
 
     /// What each dword of a source holds.
-    fn read(&self, source: Operand) -> Vec<Vec<Symbol>> {
+    fn read(&self, source: Operand) -> Vec<Symbols> {
         match source.is_constant() {
-            true => (0..source.dwords).map(|dword| vec![Symbol::Constant(source.part(dword, 1).value)]).collect(),
+            true => (0..source.dwords).map(|dword| smallvec![Symbol::Constant(source.part(dword, 1).value)]).collect(),
             false => places(source).map(|place| self.get(place)).collect(),
         }
     }
 
-    fn get(&self, place: Place) -> Vec<Symbol> {
+    /// What a source of one dword holds.
+    fn held(&self, source: Operand) -> Symbols {
+        self.read(source).into_iter().flatten().collect()
+    }
+
+    fn get(&self, place: Place) -> Symbols {
         self.contents.get(&place).cloned().unwrap_or_default()
     }
 
     fn number(&self, source: Operand) -> Option<u32> {
-        self.read(source).concat().into_iter().find_map(|symbol| match symbol {
+        self.held(source).into_iter().find_map(|symbol| match symbol {
             Symbol::Constant(bits) => Some(bits),
             _ => None,
         })
@@ -451,7 +480,7 @@ impl Checker<'_> {
             Op::v_xor_b32 => vec![self.exclusive_or(a, b)],
             Op::v_readlane_b32 => vec![self.get(Place::Lane(a.value, b.value))],
             Op::v_writelane_b32 => {
-                self.contents.insert(Place::Lane(def.value, b.value), self.read(a).concat());
+                self.contents.insert(Place::Lane(def.value, b.value), self.held(a));
                 return Ok(());
             }
             Op::s_add_i32 | Op::s_addc_u32 => compute(u32::wrapping_add),
@@ -486,12 +515,12 @@ impl Checker<'_> {
     }
 
     /// Enough of the algebra for a swap: a register that holds the mix of two holds their symbols, `Undefined` between.
-    fn exclusive_or(&self, a: Operand, b: Operand) -> Vec<Symbol> {
-        let (a, b) = (self.read(a).concat(), self.read(b).concat());
+    fn exclusive_or(&self, a: Operand, b: Operand) -> Symbols {
+        let (a, b) = (self.held(a), self.held(b));
         match a.iter().position(|&symbol| symbol == Symbol::Undefined).map(|mark| (&a[..mark], &a[mark + 1..])) {
-            Some((left, right)) if right == b => left.to_vec(),
-            Some((left, right)) if left == b => right.to_vec(),
-            _ => [&a[..], &[Symbol::Undefined], &b[..]].concat(),
+            Some((left, right)) if *right == b[..] => left.into(),
+            Some((left, right)) if *left == b[..] => right.into(),
+            _ => [&a[..], &[Symbol::Undefined], &b[..]].concat().into(),
         }
     }
 
