@@ -1,77 +1,26 @@
-//! Compiles a program, checks and runs the code, and compares its results with the host's.
+//! Compiles a case, checks and runs the code, and compares its results with the host's.
 
 use std::fmt;
-use std::str::FromStr;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use wavefold::{Compiler, Options};
 use wavefold_emulator::{Argument, ElementType, Emulator, Launch};
-use wavefold_isa::Target;
 use wavefold_object::CodeObject;
 
-use crate::Program;
-use crate::program::TOTALS;
+use crate::{Case, Machine};
 
 /// Far more than any program needs that the host is willing to compute.
 const INSTRUCTION_LIMIT: u64 = 20_000_000;
-
-/// A chip and a wave size, written `gfx942` or `gfx1100-w64`.
-#[derive(Clone, Copy, Debug)]
-pub struct Machine(pub Target);
-
-impl Machine {
-    /// The nine main chips, and wave64 on those that have a choice.
-    pub const ALL: &str =
-        "gfx803,gfx900,gfx906,gfx90a,gfx942,gfx950,gfx1030,gfx1100,gfx1201,gfx1030-w64,gfx1100-w64,gfx1201-w64";
-
-    pub fn features(self) -> String {
-        format!("+wavefrontsize{}", self.0.wave_size())
-    }
-}
-
-impl FromStr for Machine {
-    type Err = String;
-
-    fn from_str(name: &str) -> Result<Self, String> {
-        let chip = name.trim_end_matches("-w64");
-        let target = Target::from_name(chip).ok_or_else(|| format!("unknown chip `{chip}`"))?;
-        target
-            .with_features(if chip == name { "" } else { "+wavefrontsize64" })
-            .map(Self)
-            .map_err(|error| error.to_string())
-    }
-}
-
-impl fmt::Display for Machine {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let is_default = Target::from_name(self.0.name()) == Some(self.0);
-        write!(f, "{}{}", self.0.name(), if is_default { "" } else { "-w64" })
-    }
-}
-
-/// Turns LLVM IR into a code object, or says why not.
-pub type Compile<'a> = dyn FnMut(&str, Machine) -> Result<CodeObject, String> + 'a;
-
-/// This project's compiler, with each stage's verifier on.
-pub fn with_wavefold() -> impl FnMut(&str, Machine) -> Result<CodeObject, String> {
-    let mut compiler = Compiler::new();
-    move |ir, machine| {
-        let mut options = Options::new(machine.0.name());
-        options.features = machine.features();
-        options.debugging.verify = true;
-        let output = compiler.compile(ir, &options).map_err(|error| error.to_string())?;
-        CodeObject::parse(&output.bytes).map_err(|error| error.to_string())
-    }
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Symptom {
     Refused,
     /// The static check found something.
     Hazard,
-    /// It found only what other compilers are known to leave in their code.
-    Warning,
     Fault,
     WrongResult,
+    /// A new compiler, without verifiers, gave other code.
+    Unstable,
 }
 
 #[derive(Clone, Debug)]
@@ -86,44 +35,44 @@ impl fmt::Display for Failure {
     }
 }
 
-fn failure(symptom: Symptom, details: impl ToString) -> Failure {
+pub(crate) fn failure(symptom: Symptom, details: impl ToString) -> Failure {
     Failure { symptom, details: details.to_string() }
 }
 
-/// A program without defined results passes.
-pub fn judge(program: &Program, machine: Machine, compile: &mut Compile) -> Result<(), Failure> {
-    let Some(expected) = program.results() else { return Ok(()) };
-    let object = compile(&program.ir(), machine).map_err(|error| failure(Symptom::Refused, error))?;
+/// One compiler for many cases, so that what it keeps from one to the next is tested too.
+#[derive(Default)]
+pub struct Judge {
+    compiler: Compiler,
+    /// Whether a new compiler has to give the same bytes.
+    pub compiles_twice: bool,
+}
 
-    let (mut output, mut totals, mut input) =
-        (vec![0; expected.output.len()], [0; 4 * TOTALS.len()], program.input.clone());
-    let values: Vec<_> = program.arguments.iter().map(|argument| argument.to_le_bytes()).collect();
-    let mut arguments =
-        vec![Argument::Buffer(&mut output), Argument::Buffer(&mut totals), Argument::Buffer(&mut input)];
-    arguments.extend(
-        values.iter().zip(&program.kernel().variables).map(|(bytes, ty)| Argument::Value(&bytes[..ty.bytes()])),
-    );
-    let launch = Launch { kernel: "test", grid: [1; 3], block: [program.items as u32, 1, 1], dynamic_lds: 0 };
-    let mut options = wavefold_emulator::Options { instruction_limit: INSTRUCTION_LIMIT, ..Default::default() };
-    let report = Emulator::new(&object).and_then(|emulator| emulator.launch(&launch, &mut arguments, &mut options));
-    report.map_err(|error| failure(Symptom::Fault, error))?;
-
-    let expected_totals = expected.totals.map(u32::to_le_bytes);
-    let buffers = [
-        ("output", &output[..], &expected.output[..]),
-        ("totals", &totals, expected_totals.as_flattened()),
-        ("input", &input, &program.input),
-    ];
-    for (name, got, expected) in buffers {
-        let mut pairs = ElementType::U32.elements(got).zip(ElementType::U32.elements(expected)).enumerate();
-        if let Some((index, (got, expected))) = pairs.find(|(_, (got, expected))| got != expected) {
-            let details = format!("dword {index} of the {name} is {:#x}, and should be {:#x}", got.bits, expected.bits);
-            return Err(failure(Symptom::WrongResult, details));
+fn compile(compiler: &mut Compiler, ir: &str, machine: Machine, verify: bool) -> Result<Vec<u8>, Failure> {
+    let mut options = Options::new(machine.0.name());
+    (options.features, options.debugging.verify) = (machine.features(), verify);
+    match catch_unwind(AssertUnwindSafe(|| compiler.compile(ir, &options).map(|output| output.bytes))) {
+        Ok(result) => result.map_err(|error| failure(Symptom::Refused, error)),
+        Err(_) => {
+            *compiler = Compiler::new();
+            Err(failure(Symptom::Refused, "the compiler panicked"))
         }
     }
-    let findings = wavefold_check::check(&object).map_err(|error| failure(Symptom::Hazard, error))?;
-    let Some(worst) = findings.iter().min_by_key(|finding| finding.fault.is_warning()) else { return Ok(()) };
-    Err(failure(if worst.fault.is_warning() { Symptom::Warning } else { Symptom::Hazard }, worst))
+}
+
+impl Judge {
+    /// With each stage's verifier on.
+    pub fn compile(&mut self, case: &Case, machine: Machine) -> Result<CodeObject, Failure> {
+        let ir = case.ir();
+        let bytes = compile(&mut self.compiler, &ir, machine, true)?;
+        if self.compiles_twice && bytes != compile(&mut Compiler::new(), &ir, machine, false)? {
+            return Err(failure(Symptom::Unstable, "the code depends on earlier compiles, or on the verifiers"));
+        }
+        CodeObject::parse(&bytes).map_err(|error| failure(Symptom::Refused, error))
+    }
+
+    pub fn judge(&mut self, case: &Case, machine: Machine) -> Result<(), Failure> {
+        case.judge_code(&self.compile(case, machine)?)
+    }
 }
 
 /// Dwords as a file test lists them, with runs of equal ones counted.
@@ -137,17 +86,51 @@ fn dwords(bytes: &[u8]) -> String {
     format!("[{}]", runs.collect::<Vec<_>>().join(", "))
 }
 
-impl Program {
-    /// The program with its launch and its right results, as a file test. `None` if it has no defined results.
-    pub fn file_test(&self, machine: Machine, comment: &str) -> Option<String> {
-        let results = self.results()?;
-        let (output, totals) = (dwords(&results.output), dwords(results.totals.map(u32::to_le_bytes).as_flattened()));
-        let arguments: String = self.arguments.iter().map(|argument| format!(", {argument:#x}")).collect();
-        let run = format!(
-            "test(i32[] to {output}, i32[] to {totals}, i32{}{arguments}), block {}",
-            dwords(&self.input),
-            self.items
-        );
-        Some(format!("; {comment}\n; target: {machine}\n; run: {run}\n{}", self.ir()))
+impl Case {
+    /// A module with the kernel `test`.
+    pub fn ir(&self) -> String {
+        self.program.ir()
+    }
+
+    /// Runs the code that was compiled from [`Case::ir`], and checks it.
+    pub fn judge_code(&self, object: &CodeObject) -> Result<(), Failure> {
+        self.run(object, "test")?;
+        let findings = wavefold_check::check(object).map_err(|error| failure(Symptom::Hazard, error))?;
+        findings.first().map_or(Ok(()), |finding| Err(failure(Symptom::Hazard, finding)))
+    }
+
+    pub(crate) fn run(&self, object: &CodeObject, kernel: &str) -> Result<(), Failure> {
+        let Self { program, results } = self;
+        let expected = [("output", &results.output), ("shared buffer", &results.shared), ("input", &program.input)];
+        let mut buffers = [vec![0; results.output.len()], vec![0; results.shared.len()], program.input.clone()];
+        let values: Vec<_> = program.arguments.iter().map(|argument| argument.to_le_bytes()).collect();
+        let values = values.iter().zip(program.kernel().parameter_types());
+        let mut arguments: Vec<_> = buffers.iter_mut().map(|buffer| Argument::Buffer(buffer)).collect();
+        arguments.extend(values.map(|(bytes, ty)| Argument::Value(&bytes[..ty.bytes()])));
+
+        let launch = Launch { kernel, grid: [1; 3], block: program.block(), dynamic_lds: 0 };
+        let mut options = wavefold_emulator::Options { instruction_limit: INSTRUCTION_LIMIT, ..Default::default() };
+        let report = Emulator::new(object).and_then(|emulator| emulator.launch(&launch, &mut arguments, &mut options));
+        report.map_err(|error| failure(Symptom::Fault, error))?;
+
+        for (got, (name, expected)) in buffers.iter().zip(expected).filter(|(got, (_, expected))| got != expected) {
+            let mut pairs = ElementType::U32.elements(got).zip(ElementType::U32.elements(expected)).enumerate();
+            if let Some((index, (got, expected))) = pairs.find(|(_, (got, expected))| got != expected) {
+                let details =
+                    format!("dword {index} of the {name} is {:#x}, and should be {:#x}", got.bits, expected.bits);
+                return Err(failure(Symptom::WrongResult, details));
+            }
+        }
+        Ok(())
+    }
+
+    /// The program with its launch and its right results, as a file test.
+    pub fn file_test(&self, machine: Machine, comment: &str) -> String {
+        let [output, shared, input] =
+            [&self.results.output, &self.results.shared, &self.program.input].map(|bytes| dwords(bytes));
+        let arguments: String = self.program.arguments.iter().map(|argument| format!(", {argument:#x}")).collect();
+        let [columns, rows, _] = self.program.block();
+        let run = format!("test(i32[] to {output}, i32[] to {shared}, i32{input}{arguments}), block {columns}x{rows}");
+        format!("; {comment}\n; target: {machine}\n; run: {run}\n{}", self.ir())
     }
 }

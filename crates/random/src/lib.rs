@@ -1,19 +1,22 @@
 //! Random kernels whose results are known, to find wrong code.
 //!
-//! [`Program::generate`] makes a kernel from a seed. Every operation in it is defined for all operands, so the host
-//! can compute what it must give. [`judge`] compiles it, checks the code and runs it in the emulator; [`shrink`] cuts
-//! a failing kernel down, and [`Program::file_test`] writes it as a file test.
+//! [`Case::generate`] makes a kernel from a seed, and computes on the host what it must give. A [`Judge`] compiles it,
+//! checks the code and runs it in the emulator; [`shrink`] cuts a failing case down, and [`Case::file_test`] writes it
+//! as a file test.
 
-mod arithmetic;
 mod emit;
-mod expressions;
+mod expr;
 mod generate;
 mod host;
-mod instructions;
 mod judge;
+mod llc;
+mod machine;
 mod program;
 mod shrink;
+mod types;
 
-pub use judge::{Compile, Failure, Machine, Symptom, judge, with_wavefold};
-pub use program::Program;
+pub use host::Case;
+pub use judge::{Failure, Judge, Symptom};
+pub use llc::judge_llc;
+pub use machine::Machine;
 pub use shrink::shrink;

@@ -2,12 +2,16 @@
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode};
+use std::process::ExitCode;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use clap::Parser;
-use wavefold_object::CodeObject;
-use wavefold_random::{Compile, Failure, Machine, Program, Symptom, judge, shrink, with_wavefold};
+use wavefold_random::{Case, Failure, Judge, Machine, Symptom, judge_llc, shrink};
+
+/// One seed in so many is compiled twice. It shares no factor with the number of chips.
+const COMPILED_TWICE: u64 = 7;
+/// How many kernels one run of llc takes.
+const BATCH: usize = 8;
 
 /// Test the compiler on random kernels, whose results the host computes
 #[derive(Parser)]
@@ -36,16 +40,6 @@ struct Arguments {
     print: bool,
 }
 
-fn with_llc(llc: &Path, ir: &str, machine: Machine) -> Result<CodeObject> {
-    let mut input = tempfile::NamedTempFile::new()?;
-    input.write_all(ir.as_bytes())?;
-    let target = [format!("-mcpu={}", machine.0.name()), format!("-mattr={}", machine.features())];
-    let output = Command::new(llc).args(["-O3", "-filetype=obj", "-o", "-"]).args(target).arg(input.path()).output();
-    let output = output.with_context(|| format!("cannot run {}", llc.display()))?;
-    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    Ok(CodeObject::parse(&output.stdout)?)
-}
-
 /// Refusals are alike if their last words are, so that shrinking does not drift to another fault.
 fn is_alike(one: &Failure, other: &Failure) -> bool {
     let ending = |failure: &Failure| -> Vec<String> {
@@ -55,46 +49,73 @@ fn is_alike(one: &Failure, other: &Failure) -> bool {
     one.symptom == other.symptom && (one.symptom != Symptom::Refused || ending(one) == ending(other))
 }
 
-fn main() -> Result<ExitCode> {
-    let arguments = Arguments::parse();
-    let mut compile: Box<Compile> = match &arguments.llc {
-        Some(llc) => Box::new(|ir, machine| with_llc(llc, ir, machine).map_err(|error| format!("{error:#}"))),
-        None => Box::new(with_wavefold()),
-    };
-    let (mut out, mut tried, mut failures) = (std::io::stdout(), 0, 0);
-    for seed in (arguments.seed..=u64::MAX).take(arguments.count as usize) {
-        let machine = arguments.mcpu[seed as usize % arguments.mcpu.len()];
-        let program = Program::generate(seed, machine.0.wave_size());
-        if arguments.print {
-            write!(out, "{}", program.file_test(machine, &format!("Seed {seed}.")).unwrap_or_default())?;
-            continue;
+struct Campaign {
+    arguments: Arguments,
+    judge: Judge,
+}
+
+impl Campaign {
+    fn verdicts(&mut self, cases: &[Case], machine: Machine) -> Result<Vec<Result<(), Failure>>> {
+        match &self.arguments.llc {
+            Some(llc) => judge_llc(llc, cases, machine),
+            None => Ok(cases.iter().map(|case| self.judge.judge(case, machine)).collect()),
         }
-        tried += 1;
-        let Err(mut failure) = judge(&program, machine, &mut compile) else { continue };
-        if failure.symptom == Symptom::Warning && arguments.llc.is_some() {
-            continue;
-        }
-        writeln!(out, "seed {seed} on {machine}: {failure}")?;
-        if let Some(folder) = &arguments.out_dir {
-            let small = shrink(program, &mut |candidate| match judge(candidate, machine, &mut compile) {
-                Err(found) if is_alike(&found, &failure) => {
-                    failure = found;
+    }
+
+    fn write_shrunk(&mut self, case: Case, machine: Machine, mut failure: Failure, path: &Path) -> Result<()> {
+        let small =
+            shrink(case, &mut |candidate| match self.verdicts(std::slice::from_ref(candidate), machine).as_deref() {
+                Ok([Err(found)]) if is_alike(found, &failure) => {
+                    failure = found.clone();
                     true
                 }
                 _ => false,
             });
-            let path = folder.join(format!("seed_{seed}_{machine}.ll"));
-            let text = small.file_test(machine, &failure.to_string()).unwrap_or_default();
-            let written = std::fs::create_dir_all(folder).and_then(|()| std::fs::write(&path, text));
-            written.with_context(|| format!("cannot write {}", path.display()))?;
+        let text = small.file_test(machine, &failure.to_string());
+        let written = path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| std::fs::write(path, text));
+        written.with_context(|| format!("cannot write {}", path.display()))
+    }
+
+    /// Gives the number of failures. The seeds are all for one machine.
+    fn try_seeds(&mut self, seeds: &[u64], machine: Machine) -> Result<u64> {
+        let cases: Vec<_> = seeds.iter().map(|&seed| Case::generate(seed, &machine.0)).collect();
+        if self.arguments.print {
+            let tests = seeds.iter().zip(cases).map(|(seed, case)| case.file_test(machine, &format!("Seed {seed}.")));
+            std::io::stdout().write_all(tests.collect::<String>().as_bytes())?;
+            return Ok(0);
         }
-        failures += 1;
-        if failures == arguments.max_failures {
+        self.judge.compiles_twice = seeds[0].is_multiple_of(COMPILED_TWICE);
+        let (verdicts, mut failures) = (self.verdicts(&cases, machine)?, 0);
+        for ((seed, case), verdict) in seeds.iter().zip(cases).zip(verdicts) {
+            let Err(failure) = verdict else { continue };
+            writeln!(std::io::stdout(), "seed {seed} on {machine}: {failure}")?;
+            if let Some(folder) = &self.arguments.out_dir {
+                self.write_shrunk(case, machine, failure, &folder.join(format!("seed_{seed}_{machine}.ll")))?;
+            }
+            failures += 1;
+        }
+        Ok(failures)
+    }
+}
+
+fn main() -> Result<ExitCode> {
+    let arguments = Arguments::parse();
+    let Arguments { seed, count, max_failures, .. } = arguments;
+    let (machines, batch) = (arguments.mcpu.clone(), if arguments.llc.is_some() { BATCH } else { 1 });
+    let (end, turn) = (seed.saturating_add(count), machines.len());
+    let firsts = (seed..end).step_by(turn * batch).flat_map(|start| (start..end).take(turn));
+
+    let (mut campaign, mut tried, mut failures) = (Campaign { arguments, judge: Judge::default() }, 0, 0);
+    for first in firsts {
+        let seeds: Vec<_> = (first..end).step_by(turn).take(batch).collect();
+        failures += campaign.try_seeds(&seeds, machines[(first % turn as u64) as usize])?;
+        tried += seeds.len();
+        if failures >= max_failures {
             break;
         }
     }
-    if !arguments.print {
-        writeln!(out, "{failures} of {tried} kernels failed")?;
+    if !campaign.arguments.print {
+        writeln!(std::io::stdout(), "{failures} of {tried} kernels failed")?;
     }
     Ok(if failures == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

@@ -1,187 +1,20 @@
 //! A kernel as blocks of statements on variables. It stays valid when parts of it are taken out.
 
-use std::fmt;
+use crate::expr::{Expr, Op, Space};
+use crate::types::{Bits, Kind, Type};
 
-/// The size of the read-only input, and that of each work-item's arrays in scratch and LDS.
-pub(crate) const INPUT_BYTES: usize = 512;
-pub(crate) const ARRAY_BYTES: usize = 32;
+pub(crate) const TABLE_BYTES: usize = 256;
 /// How all work-items combine values into each of the shared totals. Their order does not matter.
 pub(crate) const TOTALS: [&str; 4] = ["add", "xor", "umax", "or"];
-
-/// A number or a vector, of at most 64 bits in all.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Type {
-    pub is_float: bool,
-    /// Of one element.
-    pub bits: u32,
-    pub count: u32,
-}
-
-impl Type {
-    pub const BOOL: Self = Self::int(1);
-    pub const I32: Self = Self::int(32);
-    pub const I64: Self = Self::int(64);
-
-    pub const fn int(bits: u32) -> Self {
-        Self { is_float: false, bits, count: 1 }
-    }
-
-    pub const fn float(bits: u32) -> Self {
-        Self { is_float: true, bits, count: 1 }
-    }
-
-    pub const fn times(self, count: u32) -> Self {
-        Self { count, ..self }
-    }
-
-    pub const fn element(self) -> Self {
-        self.times(1)
-    }
-
-    pub const fn as_int(self) -> Self {
-        Self { is_float: false, ..self }
-    }
-
-    pub const fn as_bool(self) -> Self {
-        Self::BOOL.times(self.count)
-    }
-
-    pub const fn width(self) -> u32 {
-        self.bits * self.count
-    }
-
-    pub const fn bytes(self) -> usize {
-        self.width() as usize / 8
-    }
-
-    pub fn get(self, value: u64, index: u32) -> u64 {
-        value >> (index * self.bits) & wavefold_semantics::low_bits(self.bits)
-    }
-
-    /// A value from its elements, of which only the low bits count.
-    pub fn build(self, mut element: impl FnMut(u32) -> u64) -> u64 {
-        (0..self.count).map(|index| self.get(element(index), 0) << (index * self.bits)).sum()
-    }
-}
-
-impl fmt::Display for Type {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match *self {
-            Self { count: 2.., .. } => write!(f, "<{} x {}>", self.count, self.element()),
-            Self { is_float: false, bits, .. } => write!(f, "i{bits}"),
-            Self { bits: 16, .. } => write!(f, "half"),
-            Self { bits: 32, .. } => write!(f, "float"),
-            _ => write!(f, "double"),
-        }
-    }
-}
-
-/// An array. An index into one wraps around.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Space {
-    Input,
-    /// Each work-item has these three to itself.
-    Output,
-    Private,
-    Lds,
-}
-
-/// Names are LLVM's. Where LLVM leaves a result open, the comment says how it is closed.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Op {
-    Constant(u64),
-    Variable(usize),
-    ItemId,
-    /// An instruction with two operands. Shift amounts wrap around; a divisor of 0 or -1 counts as 1.
-    Binary(&'static str),
-    /// An intrinsic whose operands have the result's type. `minnum` and `maxnum` give zero a plus sign.
-    Intrinsic(&'static str),
-    Negate,
-    /// To the range from 0 to 1, by `maxnum` and `minnum`.
-    Clamp,
-    Compare(&'static str),
-    Select,
-    /// `fptosi` and `fptoui` give zero outside a safe range; `fptosi.sat` and `fptoui.sat` are the intrinsics.
-    Cast(&'static str),
-    /// A NaN becomes zero bits, and bits become a float with the top bit of the exponent clear.
-    Bitcast,
-    Extract,
-    Insert,
-    /// Each element's source, four bits apiece.
-    Shuffle(u64),
-    Load {
-        space: Space,
-        is_flat: bool,
-    },
-    Call(usize),
-    Ballot,
-    ReadFirstLane,
-    ReadLane(u32),
-    Dpp {
-        pattern: u32,
-        rows: u32,
-        banks: u32,
-        fills_with_zero: bool,
-    },
-    /// The value of the lane that the second operand names.
-    Permute,
-    /// The value of the lane whose number differs in these bits.
-    Swizzle(u32),
-    /// The value of the work-item that the second operand names, through LDS.
-    Exchange,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Expr {
-    pub ty: Type,
-    pub op: Op,
-    pub args: Vec<Expr>,
-    /// A flag such as `nuw`, or nothing. A program in which one does not hold has no defined results.
-    pub promise: &'static str,
-}
-
-impl Expr {
-    pub fn new(ty: Type, op: Op, args: impl Into<Vec<Expr>>) -> Self {
-        Self { ty, op, args: args.into(), promise: "" }
-    }
-
-    /// `bits` in each element.
-    pub fn splat(ty: Type, bits: u64) -> Self {
-        Self::new(ty, Op::Constant(ty.build(|_| bits)), [])
-    }
-
-    pub fn binary(self, name: &'static str, right: Self) -> Self {
-        Self::new(self.ty, Op::Binary(name), [self, right])
-    }
-
-    pub fn with(self, name: &'static str, right: u64) -> Self {
-        let right = Self::splat(self.ty, right);
-        self.binary(name, right)
-    }
-
-    pub fn compare(self, predicate: &'static str, right: Self) -> Self {
-        Self::new(self.ty.as_bool(), Op::Compare(predicate), [self, right])
-    }
-
-    /// An integer as one of another width.
-    pub fn resize(self, bits: u32, signed: bool) -> Self {
-        let name = match self.ty.bits {
-            from if from == bits => return self,
-            from if from > bits => "trunc",
-            _ if signed => "sext",
-            _ => "zext",
-        };
-        Self::new(Type { bits, ..self.ty }, Op::Cast(name), [self])
-    }
-}
+/// The waves' arrays follow the totals in one buffer.
+pub(crate) const TOTALS_BYTES: usize = 4 * TOTALS.len();
+/// No array's start is known to be aligned further.
+pub(crate) const MAX_ALIGN: usize = 16;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Statement {
     Assign(usize, Expr),
-    /// An index and an integer value.
-    Store(Space, [Expr; 2]),
-    /// An atomic update of one of `TOTALS`.
-    Total(usize, Expr),
+    Effect(Expr),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -200,6 +33,13 @@ impl Exit {
             Self::Return(_) => &[],
         }
     }
+
+    pub fn value(&self) -> Option<&Expr> {
+        match self {
+            Self::Branch(value, _) | Self::Return(Some(value)) => Some(value),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -210,31 +50,65 @@ pub(crate) struct Block {
 
 impl Block {
     /// The expressions at the top of its statements and its exit.
-    pub fn roots(&mut self) -> Vec<&mut Expr> {
-        let statements = self.statements.iter_mut().flat_map(|statement| match statement {
-            Statement::Assign(_, value) | Statement::Total(_, value) => std::slice::from_mut(value),
-            Statement::Store(_, operands) => operands,
-        });
+    pub fn roots(&self) -> impl Iterator<Item = &Expr> {
+        let statements = self.statements.iter().map(|(Statement::Assign(_, value) | Statement::Effect(value))| value);
+        statements.chain(self.exit.value())
+    }
+
+    pub fn roots_mut(&mut self) -> impl DoubleEndedIterator<Item = &mut Expr> {
         let exit = match &mut self.exit {
             Exit::Branch(value, _) | Exit::Return(Some(value)) => Some(value),
             _ => None,
         };
-        statements.chain(exit).collect()
+        self.statements.iter_mut().map(|(Statement::Assign(_, value) | Statement::Effect(value))| value).chain(exit)
     }
+}
+
+/// How a variable is written in the IR. It makes no difference to the results.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Home {
+    Value,
+    /// An `alloca` of its own.
+    Slot,
+    /// A field of the function's one struct.
+    Field,
+}
+
+/// Where that struct is.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Record {
+    Value,
+    /// In an `alloca`, whose fields are loaded and stored.
+    Fields,
+    /// In an `alloca` that is loaded and stored as a whole.
+    Whole,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Variable {
+    pub ty: Type,
+    pub home: Home,
+    /// It must not be read before it is assigned. The others start as zero.
+    pub starts_as_poison: bool,
 }
 
 /// Nothing jumps to the first block. Lanes that have parted meet again at the first block that all of them reach.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Function {
-    /// The first `parameters` come from the caller, and the others start as zero.
-    pub variables: Vec<Type>,
+    /// The first `parameters` come from the caller.
+    pub variables: Vec<Variable>,
     pub parameters: usize,
     pub result: Option<Type>,
+    pub record: Record,
     pub is_inlinable: bool,
     pub blocks: Vec<Block>,
 }
 
 impl Function {
+    pub fn parameter_types(&self) -> impl Iterator<Item = Type> {
+        self.variables[..self.parameters].iter().map(|variable| variable.ty)
+    }
+
     /// The blocks that can run, each after one of its predecessors.
     pub fn reachable(&self) -> Vec<usize> {
         let (mut order, mut next) = (vec![0], 0);
@@ -248,23 +122,56 @@ impl Function {
         }
         order
     }
+
+    /// Those of the blocks that can run.
+    pub fn operations(&self) -> impl Iterator<Item = &Op> {
+        let mut stack: Vec<_> = self.reachable().into_iter().flat_map(|block| self.blocks[block].roots()).collect();
+        std::iter::from_fn(move || {
+            let expr = stack.pop()?;
+            stack.extend(&expr.args);
+            Some(&expr.op)
+        })
+    }
+}
+
+/// Which denormals are flushed to zero.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Flush {
+    Nothing,
+    Single,
+    All,
+}
+
+impl Flush {
+    pub fn applies_to(self, ty: Type) -> bool {
+        ty.kind == Kind::Float && (self == Self::All || self == Self::Single && ty.bits == 32)
+    }
 }
 
 /// A kernel with its one launch, which is a single work-group.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Program {
-    /// The kernel is the last one. Each calls only those before it.
+    /// The kernel is the last one. Each calls only itself and those before it.
     pub(crate) functions: Vec<Function>,
-    pub(crate) arguments: Vec<u64>,
+    pub(crate) arguments: Vec<Bits>,
     pub(crate) input: Vec<u8>,
     pub(crate) items: usize,
+    /// Into how many rows the work-items are cut.
+    pub(crate) rows: usize,
     pub(crate) wave_size: usize,
-    /// For each work-item; a power of two.
+    /// For each work-item, as is `array_bytes`. Both are multiples of `MAX_ALIGN`.
     pub(crate) output_bytes: usize,
-    /// Whether it asks for full occupancy, which leaves few registers.
-    pub(crate) is_crowded: bool,
-    /// Whether it tells the compiler that its buffers do not overlap.
+    pub(crate) array_bytes: usize,
+    pub(crate) flush: Flush,
+    /// The kernel's attributes that limit its registers.
+    pub(crate) limits: String,
+    /// The attributes of its buffers.
     pub(crate) is_noalias: bool,
+    pub(crate) is_aligned: bool,
+    /// Whether it tells the compiler the size of its work-group.
+    pub(crate) requires_size: bool,
+    /// Whether results and every other argument of calls travel in structs.
+    pub(crate) wraps_arguments: bool,
 }
 
 impl Program {
@@ -274,18 +181,23 @@ impl Program {
 
     pub(crate) fn for_each_expression(&mut self, mut visit: impl FnMut(&mut Expr)) {
         let blocks = self.functions.iter_mut().flat_map(|function| &mut function.blocks);
-        let mut stack: Vec<_> = blocks.flat_map(Block::roots).collect();
+        let mut stack: Vec<_> = blocks.flat_map(Block::roots_mut).collect();
         while let Some(expr) = stack.pop() {
             visit(expr);
             stack.extend(&mut expr.args);
         }
     }
 
-    pub(crate) fn array_bytes(&self, space: Space) -> usize {
+    pub(crate) fn block(&self) -> [u32; 3] {
+        [(self.items / self.rows) as u32, self.rows as u32, 1]
+    }
+
+    pub(crate) fn bytes_of(&self, space: Space) -> usize {
         match space {
             Space::Input => self.input.len(),
+            Space::Table => self.input.len().min(TABLE_BYTES),
             Space::Output => self.output_bytes,
-            Space::Private | Space::Lds => ARRAY_BYTES,
+            _ => self.array_bytes,
         }
     }
 }

@@ -1,21 +1,26 @@
 //! Cuts a failing program down, one step at a time, for as long as it keeps failing.
 
-use crate::program::{Block, Exit, Expr, Op, Program, Space, Type};
+use crate::Case;
+use crate::expr::{Expr, Op, Space};
+use crate::program::{Block, Exit, Flush, Home, MAX_ALIGN, Program};
+use crate::types::Type;
 
 /// The most programs that one shrink tries.
 const ATTEMPTS: u32 = 6000;
 
 struct Shrinker<'a> {
-    best: Program,
-    still_fails: &'a mut dyn FnMut(&Program) -> bool,
+    best: Case,
+    /// Its text.
+    ir: String,
+    still_fails: &'a mut dyn FnMut(&Case) -> bool,
     attempts: u32,
 }
 
-/// The smallest program found for which `still_fails` holds.
-pub fn shrink(program: Program, still_fails: &mut dyn FnMut(&Program) -> bool) -> Program {
-    let mut shrinker = Shrinker { best: program, still_fails, attempts: 0 };
+/// The smallest case found for which `still_fails` holds.
+pub fn shrink(case: Case, still_fails: &mut dyn FnMut(&Case) -> bool) -> Case {
+    let mut shrinker = Shrinker { ir: case.ir(), best: case, still_fails, attempts: 0 };
     loop {
-        let before = shrinker.best.clone();
+        let before = shrinker.best.program.clone();
         shrinker.launch();
         for function in (0..before.functions.len()).rev() {
             for pass in [Shrinker::exit, Shrinker::statements, Shrinker::merge, Shrinker::expressions] {
@@ -25,21 +30,25 @@ pub fn shrink(program: Program, still_fails: &mut dyn FnMut(&Program) -> bool) -
             }
         }
         shrinker.input();
-        if shrinker.best == before {
-            return before;
+        if shrinker.best.program == before {
+            return shrinker.best;
         }
     }
 }
 
 /// Expression number `index` of a block, counting each one before its operands.
 fn nth(block: &mut Block, mut index: usize) -> Option<&mut Expr> {
-    let mut stack: Vec<_> = block.roots().into_iter().rev().collect();
+    let mut stack: Vec<_> = block.roots_mut().rev().collect();
     loop {
         let expr = stack.pop()?;
         let Some(rest) = index.checked_sub(1) else { return Some(expr) };
         index = rest;
         stack.extend(expr.args.iter_mut().rev());
     }
+}
+
+fn size(expr: &Expr) -> usize {
+    1 + expr.args.iter().map(size).sum::<usize>()
 }
 
 /// The nearest operands, at any depth, that have the type `ty`.
@@ -53,16 +62,17 @@ impl Shrinker<'_> {
         if self.attempts == ATTEMPTS {
             return false;
         }
-        let mut candidate = self.best.clone();
+        let mut candidate = self.best.program.clone();
         edit(&mut candidate);
-        if candidate == self.best {
+        if candidate == self.best.program {
             return false;
         }
         self.attempts += 1;
-        let is_kept =
-            candidate.ir() == self.best.ir() && candidate.input == self.best.input || (self.still_fails)(&candidate);
+        let Some(case) = Case::new(candidate) else { return false };
+        let ir = case.ir();
+        let is_kept = ir == self.ir && case.program.input == self.best.program.input || (self.still_fails)(&case);
         if is_kept {
-            self.best = candidate;
+            (self.best, self.ir) = (case, ir);
         }
         is_kept
     }
@@ -72,33 +82,47 @@ impl Shrinker<'_> {
     }
 
     fn launch(&mut self) {
-        self.attempt(|program| program.is_crowded = false);
-        self.attempt(|program| program.for_each_expression(|expr| expr.promise = ""));
+        let edits: [fn(&mut Program); 9] = [
+            |program| program.limits.clear(),
+            |program| program.for_each_expression(|expr| expr.promise = ""),
+            |program| program.flush = Flush::Nothing,
+            |program| program.rows = 1,
+            |program| program.is_noalias = false,
+            |program| program.is_aligned = false,
+            |program| program.requires_size = false,
+            |program| program.wraps_arguments = false,
+            |program| {
+                let variables = program.functions.iter_mut().flat_map(|function| &mut function.variables);
+                variables.for_each(|variable| variable.home = Home::Value);
+            },
+        ];
+        edits.into_iter().for_each(|edit| _ = self.attempt(edit));
         // With one work-item, a compiler may take everything to be uniform.
-        [2, 4, 16, 32, 64].into_iter().any(|items| self.attempt(|program| program.items = program.items.min(items)));
-        [8, 16, 32, 64]
+        let mut items = [2, 4, 16, 32, 64].into_iter().skip(usize::from(self.best.program.rows > 2));
+        items.any(|items| self.attempt(|program| program.items = program.items.min(items)));
+        [16, 32, 64, 128]
             .into_iter()
             .any(|bytes| self.attempt(|program| program.output_bytes = program.output_bytes.min(bytes)));
     }
 
     fn input(&mut self) {
-        [8, 32, 128].into_iter().any(|bytes| self.attempt(|program| program.input.truncate(bytes)));
-        let length = self.best.input.len();
-        for size in [length, length / 4, 8].map(|size| size.max(8)) {
+        [16, 128, 512].into_iter().any(|bytes| self.attempt(|program| program.input.truncate(bytes)));
+        let length = self.best.program.input.len();
+        for size in [length, 256, 64, 8] {
             for start in (0..length).step_by(size) {
-                self.attempt(|program| program.input[start..start + size].fill(0));
+                self.attempt(|program| program.input[start..length.min(start + size)].fill(0));
             }
         }
     }
 
     fn exit(&mut self, function: usize, block: usize) {
-        let targets = self.best.functions[function].blocks[block].exit.targets().to_vec();
+        let targets = self.best.program.functions[function].blocks[block].exit.targets().to_vec();
         targets.into_iter().rev().any(|target| self.in_block(function, block, |block| block.exit = Exit::Jump(target)));
     }
 
     /// Takes out runs of statements, long ones first.
     fn statements(&mut self, function: usize, block: usize) {
-        let count = |shrinker: &Self| shrinker.best.functions[function].blocks[block].statements.len();
+        let count = |shrinker: &Self| shrinker.best.program.functions[function].blocks[block].statements.len();
         let mut size = count(self).next_power_of_two();
         while size > 0 {
             for start in (0..count(self)).step_by(size).rev() {
@@ -111,8 +135,8 @@ impl Shrinker<'_> {
 
     /// Joins a block with those that only it leads to.
     fn merge(&mut self, function: usize, block: usize) {
-        while let Exit::Jump(next) = self.best.functions[function].blocks[block].exit {
-            let whole = &self.best.functions[function];
+        while let Exit::Jump(next) = self.best.program.functions[function].blocks[block].exit {
+            let whole = &self.best.program.functions[function];
             let reachable = whole.reachable();
             let edges = reachable.iter().flat_map(|&from| whole.blocks[from].exit.targets());
             let is_alone =
@@ -130,16 +154,15 @@ impl Shrinker<'_> {
 
     fn expressions(&mut self, function: usize, block: usize) {
         let mut index = 0;
-        while let Some(expr) = nth(&mut self.best.functions[function].blocks[block], index).cloned() {
-            let ty = expr.ty;
-            let load =
-                Expr::new(ty, Op::Load { space: Space::Input, is_flat: false }, [Expr::new(Type::I32, Op::ItemId, [])]);
-            let is_large =
-                ty.bits >= 8 && ty.bits.is_power_of_two() && expr.args.iter().any(|arg| !arg.args.is_empty());
+        while let Some(expr) = nth(&mut self.best.program.functions[function].blocks[block], index).cloned() {
+            let (ty, is_number) = (expr.ty, expr.ty.route().is_none());
+            let align = ty.bytes().next_power_of_two().min(MAX_ALIGN);
+            let load = Expr::base(Space::Input).offset(Expr::item_id(), align).load(ty, align);
+            let is_large = is_number && ty.bits.is_multiple_of(8) && size(&expr) > size(&load);
             // The sign of a NaN is open, so `copysign` has to keep its second operand's guard.
-            let is_guard = ty.is_float && expr.op == Op::Bitcast;
+            let is_guard = ty.is_float() && expr.op == Op::Bitcast;
             let others = parts(&expr, ty).into_iter().chain(is_large.then_some(load)).filter(|_| !is_guard);
-            let mut simpler = std::iter::once(Expr::splat(ty, 0)).chain(others);
+            let mut simpler = is_number.then(|| Expr::splat(ty, 0)).into_iter().chain(others);
             let mut replace = |new| {
                 self.in_block(function, block, |block| {
                     nth(block, index).into_iter().zip([new]).for_each(|(old, new)| *old = new)

@@ -1,0 +1,37 @@
+//! Judges LLVM's code for the same cases, which tests the generator, the host and the emulator from outside.
+
+use std::io::Write;
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use wavefold_object::CodeObject;
+
+use crate::emit::TRIPLE;
+use crate::judge::failure;
+use crate::{Case, Failure, Machine, Symptom};
+
+/// One verdict for each case. They are compiled in one run, which is split only if it fails.
+pub fn judge_llc(llc: &Path, cases: &[Case], machine: Machine) -> Result<Vec<Result<(), Failure>>> {
+    let mut input = tempfile::NamedTempFile::new()?;
+    let definitions = cases.iter().enumerate().map(|(number, case)| case.program.definitions(&format!(".{number}")));
+    input.write_all(std::iter::once(TRIPLE.into()).chain(definitions).collect::<String>().as_bytes())?;
+    let target = [format!("-mcpu={}", machine.0.name()), format!("-mattr={}", machine.features())];
+    let mut command = Command::new(llc);
+    // Naming the frames of a crash takes longer than compiling does.
+    command.args(["-O1", "-filetype=obj", "-o", "-", "--disable-symbolication"]).args(target).arg(input.path());
+    let output = command.output().with_context(|| format!("cannot run {}", llc.display()))?;
+    if output.status.success() {
+        let object = CodeObject::parse(&output.stdout)?;
+        return Ok(cases
+            .iter()
+            .enumerate()
+            .map(|(number, case)| case.run(&object, &format!("test.{number}")))
+            .collect());
+    }
+    if cases.len() <= 1 {
+        return Ok(vec![Err(failure(Symptom::Refused, String::from_utf8_lossy(&output.stderr)))]);
+    }
+    let (first, second) = cases.split_at(cases.len() / 2);
+    Ok([judge_llc(llc, first, machine)?, judge_llc(llc, second, machine)?].concat())
+}
