@@ -23,7 +23,8 @@ typedef struct wavefold_result wavefold_result;
 enum {
     WAVEFOLD_EMIT_HSACO = 0,  /* a linked code object, ready for the loader */
     WAVEFOLD_EMIT_OBJECT = 1, /* an object for a linker */
-    WAVEFOLD_EMIT_ASSEMBLY = 2
+    WAVEFOLD_EMIT_ASSEMBLY = 2,
+    WAVEFOLD_EMIT_LINE_TABLES = 0x100 /* added to one of those, keeps the source lines of debug information */
 };
 
 /* Zeros give the defaults. */

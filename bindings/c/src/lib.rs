@@ -5,6 +5,8 @@ use std::ptr;
 
 use api::{Compiler, Emit, Options, Output};
 
+const LINE_TABLES: u32 = 0x100;
+
 #[repr(C)]
 pub struct COptions {
     mcpu: *const c_char,
@@ -16,15 +18,8 @@ pub struct COptions {
 #[repr(C)]
 pub struct CKernel {
     name: *const c_char,
-    vgprs: u32,
-    sgprs: u32,
-    spilled_vgprs: u32,
-    spilled_sgprs: u32,
-    lds_bytes: u32,
-    scratch_bytes: u32,
-    kernarg_bytes: u32,
-    max_workgroup_size: u32,
-    wave_size: u32,
+    /// The header has a field for each.
+    figures: [u32; 9],
 }
 
 pub struct CResult {
@@ -50,15 +45,7 @@ impl CResult {
         let names: Vec<_> = kernels.iter().map(|kernel| c_string(&kernel.name)).collect();
         let kernels = kernels.iter().zip(&names).map(|(kernel, name)| CKernel {
             name: name.as_ptr(),
-            vgprs: kernel.vgpr_count,
-            sgprs: kernel.sgpr_count,
-            spilled_vgprs: kernel.vgpr_spill_count,
-            spilled_sgprs: kernel.sgpr_spill_count,
-            lds_bytes: kernel.lds_bytes,
-            scratch_bytes: kernel.scratch_bytes,
-            kernarg_bytes: kernel.kernarg_bytes,
-            max_workgroup_size: kernel.max_workgroup_size,
-            wave_size: kernel.wave_size,
+            figures: api::kernel_figures(kernel).map(|(_, figure)| figure),
         });
         Self { error: None, bytes, kernels: kernels.collect(), _names: names }
     }
@@ -74,7 +61,9 @@ impl COptions {
         let mut options = Options::default();
         options.chip = text(self.mcpu);
         options.features = text(self.mattr).unwrap_or_default();
-        options.emit = *forms.get(self.emit as usize).ok_or_else(|| format!("`emit` cannot be {}", self.emit))?;
+        options.emit =
+            *forms.get((self.emit & !LINE_TABLES) as usize).ok_or_else(|| format!("`emit` cannot be {}", self.emit))?;
+        options.line_tables = self.emit & LINE_TABLES != 0;
         options.fuse_multiply_add = self.fuse_multiply_add;
         Ok(options)
     }

@@ -3,12 +3,12 @@
 use std::cell::RefCell;
 use std::ffi::OsString;
 
-use pyo3::exceptions::{PyException, PyValueError};
+use pyo3::exceptions::{PyAttributeError, PyException, PyValueError};
 use pyo3::prelude::*;
 use pyo3::pybacked::{PyBackedBytes, PyBackedStr};
 use pyo3::types::PyBytes;
 use wavefold::emulator::{self, Argument, Emulator, Launch};
-use wavefold::{CodeObject, Compiler, Emit, KernelMetadata, Options};
+use wavefold::{CodeObject, Compiler, Emit, KernelMetadata, Options, kernel_figures};
 
 pyo3::create_exception!(wavefold, Error, PyException, "An input was refused, or a kernel faulted in the emulator.");
 
@@ -38,42 +38,28 @@ impl AsRef<[u8]> for Source {
 }
 
 /// What a compiled kernel needs.
-#[pyclass(frozen, get_all, module = "wavefold")]
-#[derive(Debug)]
-struct Kernel {
-    name: String,
-    vgprs: u32,
-    sgprs: u32,
-    spilled_vgprs: u32,
-    spilled_sgprs: u32,
-    lds_bytes: u32,
-    scratch_bytes: u32,
-    kernarg_bytes: u32,
-    max_workgroup_size: u32,
-    wave_size: u32,
-}
+#[pyclass(frozen, module = "wavefold")]
+struct Kernel(KernelMetadata);
 
 #[pymethods]
 impl Kernel {
-    fn __repr__(&self) -> String {
-        format!("{self:?}")
+    #[getter]
+    fn name(&self) -> &str {
+        &self.0.name
     }
-}
 
-impl From<&KernelMetadata> for Kernel {
-    fn from(kernel: &KernelMetadata) -> Self {
-        Self {
-            name: kernel.name.clone(),
-            vgprs: kernel.vgpr_count,
-            sgprs: kernel.sgpr_count,
-            spilled_vgprs: kernel.vgpr_spill_count,
-            spilled_sgprs: kernel.sgpr_spill_count,
-            lds_bytes: kernel.lds_bytes,
-            scratch_bytes: kernel.scratch_bytes,
-            kernarg_bytes: kernel.kernarg_bytes,
-            max_workgroup_size: kernel.max_workgroup_size,
-            wave_size: kernel.wave_size,
-        }
+    fn __getattr__(&self, name: &str) -> PyResult<u32> {
+        let found = kernel_figures(&self.0).into_iter().find(|figure| figure.0 == name);
+        found.map(|figure| figure.1).ok_or_else(|| PyAttributeError::new_err(format!("a kernel has no {name:?}")))
+    }
+
+    fn __dir__(&self) -> Vec<&str> {
+        kernel_figures(&self.0).into_iter().map(|figure| figure.0).chain(["name"]).collect()
+    }
+
+    fn __repr__(&self) -> String {
+        let figures = kernel_figures(&self.0).map(|(name, figure)| format!(", {name}={figure}"));
+        format!("Kernel(name={:?}{})", self.0.name, figures.concat())
     }
 }
 
@@ -90,13 +76,14 @@ struct Output {
 impl Output {
     #[getter]
     fn kernels(&self) -> Vec<Kernel> {
-        self.kernels.iter().map(Kernel::from).collect()
+        self.kernels.iter().cloned().map(Kernel).collect()
     }
 }
 
 /// Compile LLVM IR, as text or bitcode. Without `mcpu`, the chip is the kernels' `target-cpu`.
 #[pyfunction]
-#[pyo3(signature = (source, mcpu = None, mattr = String::new(), *, emit = "hsaco", fuse_multiply_add = false, link = Vec::new()))]
+#[pyo3(signature = (source, mcpu = None, mattr = String::new(), *, emit = "hsaco", fuse_multiply_add = false, line_tables = false, link = Vec::new()))]
+#[allow(clippy::too_many_arguments)]
 fn compile(
     py: Python,
     source: Source,
@@ -104,10 +91,12 @@ fn compile(
     mattr: String,
     emit: &str,
     fuse_multiply_add: bool,
+    line_tables: bool,
     link: Vec<Source>,
 ) -> PyResult<Output> {
     let mut options = Options::default();
     (options.chip, options.features, options.fuse_multiply_add) = (mcpu, mattr, fuse_multiply_add);
+    options.line_tables = line_tables;
     options.libraries = link.iter().map(|library| library.as_ref().to_vec()).collect();
     options.emit = match emit {
         "hsaco" => Emit::CodeObject,

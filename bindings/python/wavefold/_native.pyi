@@ -30,6 +30,7 @@ def compile(
     *,
     emit: Literal["hsaco", "obj", "asm"] = "hsaco",
     fuse_multiply_add: bool = False,
+    line_tables: bool = False,
     link: Sequence[str | bytes] = (),
 ) -> Output: ...
 def assemble(text: str, mcpu: str, mattr: str = "") -> bytes: ...

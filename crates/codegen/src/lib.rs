@@ -132,6 +132,7 @@ impl Worker {
             trace.time(Stage::Fold, debugging, || self.folder.run(function, target));
         }
         inspect(Stage::Fold, function, trace)?;
+        function.mark_origins();
 
         let limits = limits(&abi.functions[number as usize], source.is_kernel, options);
         let usage = trace.time(Stage::Allocate, debugging, || self.allocator.run(function, target, &limits, callees));

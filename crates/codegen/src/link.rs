@@ -3,10 +3,10 @@
 use wavefold_abi::{FunctionAbi, Input, ModuleAbi, Resources};
 use wavefold_allocate::Usage;
 use wavefold_finish::{Code, Reference};
-use wavefold_ir::{self as ir, Diagnostic, Global, Linkage, Module, Result};
+use wavefold_ir::{self as ir, Diagnostic, Global, Linkage, Module, Position, Result, SourcePlace};
 use wavefold_isa::Target;
 use wavefold_object::{
-    Binding, KernelMetadata, MAX_IMAGE_BYTES, Metadata, Object, Relocation, RelocationKind, Section, Symbol,
+    Binding, KernelMetadata, LineRow, MAX_IMAGE_BYTES, Metadata, Object, Relocation, RelocationKind, Section, Symbol,
     SymbolKind, Visibility,
 };
 
@@ -35,16 +35,22 @@ impl Linker<'_> {
         object.reset(target.elf_flags(), module.code_object_version.unwrap_or(DEFAULT_VERSION) as u8);
         let symbols = self.declare(object)?;
         let recursive = self.recursive_usage();
-        let mut kernels = Vec::new();
+        let (mut kernels, mut lines) = (Vec::new(), Vec::new());
         // Descriptors come before data: tinygrad's loader looks for one at the start of `.rodata`.
         for (number, code) in self.code.iter().enumerate() {
             let Some(code) = code else { continue };
             let symbol = self.symbol(&symbols, module.globals.len() + number)?;
             self.add_code(object, &symbols, number, code)?;
+            if !module.lines.places.is_empty() {
+                lines.push((symbol, self.line_rows(code, &object.symbols[symbol as usize])));
+            }
             if module.functions[number].is_kernel {
                 kernels.push(self.describe_kernel(object, number, symbol, &recursive)?);
             }
         }
+        object
+            .add_line_tables(&module.lines.files, &lines)
+            .map_err(|error| Diagnostic::error(Position::UNKNOWN, error.to_string()))?;
         wavefold_finish::pad_end(target, &mut object[Section::Text].bytes);
         for &number in &abi.data {
             self.add_global(object, &symbols, number as usize)?;
@@ -137,6 +143,18 @@ impl Linker<'_> {
         let size = text.size() - entry;
         define(object, self.symbol(symbols, first_function + number)?, Section::Text, entry, size);
         Ok(())
+    }
+
+    /// The first row also covers what comes before its instruction.
+    fn line_rows(&self, code: &Code, function: &Symbol) -> Vec<LineRow> {
+        let prologue = function.size - code.bytes.len() as u64;
+        let mut rows = Vec::from_iter(code.origins.iter().filter_map(|&(offset, origin)| {
+            let SourcePlace { file, line, column } = self.module.lines.at(Position(origin))?;
+            Some(LineRow { offset: prologue + u64::from(offset), file, line, column })
+        }));
+        rows.dedup_by_key(|row| (row.file, row.line, row.column));
+        rows.iter_mut().take(1).for_each(|first| first.offset = 0);
+        rows
     }
 
     /// Enough for any recursive function. The usage of each leaves out the others in its cycle.

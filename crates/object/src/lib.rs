@@ -5,6 +5,7 @@
 //! for the loader's view, or [`Object::read`] for the assembler's.
 
 mod descriptor;
+mod lines;
 mod metadata;
 mod model;
 mod plan;
@@ -14,6 +15,7 @@ mod unlink;
 mod write;
 
 pub use descriptor::{Descriptor, Field};
+pub use lines::LineRow;
 pub use metadata::{Argument, KernelMetadata, Metadata};
 pub use model::{Binding, Contents, Object, Section, Symbol, SymbolKind, Visibility};
 pub use read::{CodeObject, Kernel, LoadedSymbol, Segment};
@@ -39,6 +41,8 @@ pub enum Error {
     Metadata(#[from] rmp_serde::decode::Error),
     #[error("cannot write the code object: {0}")]
     Write(#[from] object::write::Error),
+    #[error("cannot write the line tables: {0}")]
+    Lines(#[from] gimli::write::Error),
     #[error("`{}` is used but not defined", .0.escape_debug())]
     Undefined(String),
     #[error("the symbol name `{}` holds a zero byte, which ELF does not allow", .0.escape_debug())]

@@ -1,5 +1,6 @@
 //! A code object that is being built: sections, symbols and the references between them.
 
+use crate::lines::DebugSection;
 use crate::{Descriptor, Relocation, RelocationKind};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -102,6 +103,7 @@ pub struct Object {
     pub symbols: Vec<Symbol>,
     /// MessagePack, as [`crate::Metadata::write_message_pack`] gives it; empty for no note.
     pub metadata: Vec<u8>,
+    pub(crate) debug: Vec<DebugSection>,
 }
 
 impl Object {
@@ -122,6 +124,7 @@ impl Object {
         }
         self.symbols.clear();
         self.metadata.clear();
+        self.debug.clear();
     }
 
     /// Gives the symbol's number.

@@ -3,6 +3,8 @@
 //! A linked file has its code and data at the addresses that `ld.lld -shared` would give them, so the distances that
 //! descriptors and code hold are the same with either linker. For that, each table has the size of lld's.
 
+use std::borrow::Cow;
+
 use object::write::elf::{Encoder, GnuHashTable, ProgramHeader, SectionHeader};
 use object::{LittleEndian, elf};
 
@@ -28,6 +30,9 @@ pub enum Part {
     Dynamic,
     Slots,
     Relocations(Section),
+    /// These two have an index into `Object::debug`.
+    Debug(usize),
+    DebugRelocations(usize),
     Symbols,
     Names,
 }
@@ -43,8 +48,8 @@ enum Load {
 }
 
 impl Part {
-    /// In file order, which groups them by their segments.
-    const ALL: [Self; 17] = [
+    /// In file order, which groups them by their segments. The symbols and the names come last.
+    const BEFORE_DEBUG: [Self; 15] = [
         Self::Note,
         Self::DynamicSymbols,
         Self::GnuHash,
@@ -60,13 +65,11 @@ impl Part {
         Self::Relocations(Section::ReadOnly),
         Self::Relocations(Section::Text),
         Self::Relocations(Section::Data),
-        Self::Symbols,
-        Self::Names,
     ];
 
     fn load(self) -> Option<Load> {
         match self {
-            Self::Relocations(_) | Self::Symbols | Self::Names => None,
+            Self::Relocations(_) | Self::Debug(_) | Self::DebugRelocations(_) | Self::Symbols | Self::Names => None,
             Self::Contents(Section::Text) => Some(Load::Code),
             Self::Dynamic | Self::Slots => Some(Load::Sealed),
             Self::Contents(Section::Data | Section::Zeroed) => Some(Load::Writable),
@@ -74,8 +77,8 @@ impl Part {
         }
     }
 
-    fn name(self) -> &'static str {
-        match self {
+    fn name(self, object: &Object) -> Cow<'static, str> {
+        Cow::Borrowed(match self {
             Self::Note => ".note",
             Self::DynamicSymbols => ".dynsym",
             Self::GnuHash => ".gnu.hash",
@@ -88,7 +91,9 @@ impl Part {
             Self::Relocations(section) => [".rela.rodata", ".rela.text", ".rela.data"][section as usize],
             Self::Symbols => ".symtab",
             Self::Names => ".strtab",
-        }
+            Self::Debug(index) => object.debug[index].id.name(),
+            Self::DebugRelocations(index) => return format!(".rela{}", object.debug[index].id.name()).into(),
+        })
     }
 }
 
@@ -128,7 +133,7 @@ impl<'a> Plan<'a> {
             table: (0..object.symbols.len() as u32).collect(),
             exported: Vec::new(),
             slots: Vec::new(),
-            sections: Vec::with_capacity(Part::ALL.len()),
+            sections: Vec::with_capacity(Part::BEFORE_DEBUG.len() + 2),
             segments: Vec::new(),
             section_headers_offset: 0,
         };
@@ -254,18 +259,21 @@ impl<'a> Plan<'a> {
             }
             Part::Dynamic => if_linked(self.dynamic_entries().count() as u64 * encoder.dyn_size()),
             Part::Slots => self.slots.len() as u64 * SLOT_BYTES,
-            Part::Relocations(_) if self.linked => 0,
+            Part::Debug(index) => object.debug[index].bytes.slice().len() as u64,
+            Part::Relocations(_) | Part::DebugRelocations(_) if self.linked => 0,
+            Part::DebugRelocations(index) => object.debug[index].relocations.len() as u64 * encoder.rel_size(true),
             Part::Relocations(section) => object[section].relocations.len() as u64 * encoder.rel_size(true),
-            Part::Symbols => (self.table.len() as u64 + 1) * encoder.sym_size(),
-            Part::Names => (self.names.len() + part.name().len() + 1) as u64,
+            Part::Symbols => (self.table.len() as u64 + u64::from(self.first_row())) * encoder.sym_size(),
+            Part::Names => (self.names.len() + part.name(object).len() + 1) as u64,
         };
         Some(size).filter(|&size| size > 0)
     }
 
     fn choose_sections(&mut self) {
-        for part in Part::ALL {
+        let debug = (0..self.object.debug.len()).flat_map(|index| [Part::Debug(index), Part::DebugRelocations(index)]);
+        for part in Part::BEFORE_DEBUG.into_iter().chain(debug).chain([Part::Symbols, Part::Names]) {
             if let Some(sh_size) = self.size(part) {
-                let sh_name = self.add_name(part.name());
+                let sh_name = self.add_name(&part.name(self.object));
                 self.sections.push((part, SectionHeader { sh_name, sh_size, ..SectionHeader::default() }));
             }
         }
@@ -273,6 +281,11 @@ impl<'a> Plan<'a> {
             let (part, SectionHeader { sh_name, sh_size, .. }) = self.sections[index];
             self.sections[index].1 = SectionHeader { sh_name, sh_size, ..self.describe(part) };
         }
+    }
+
+    /// The row of the object's first symbol in `Part::Symbols`. The null symbol and the debug sections come before it.
+    pub fn first_row(&self) -> u32 {
+        1 + self.object.debug.len() as u32
     }
 
     /// The section number of a part; 0 if it is absent.
@@ -296,6 +309,12 @@ impl<'a> Plan<'a> {
             sh_addralign,
             ..SectionHeader::default()
         };
+        let relocations_of = |part| SectionHeader {
+            sh_flags: elf::SHF_INFO_LINK,
+            sh_link: self.number(Part::Symbols),
+            sh_info: self.number(part),
+            ..encoder.relocation_section_header(true)
+        };
         let read_only = elf::SectionFlags::default();
         match part {
             Part::Note => loaded(elf::SHT_NOTE, read_only, 4),
@@ -315,15 +334,12 @@ impl<'a> Plan<'a> {
             }
             Part::Dynamic => encoder.dynamic_section_header(self.number(Part::DynamicNames)),
             Part::Slots => loaded(elf::SHT_PROGBITS, elf::SHF_WRITE, SLOT_BYTES),
-            Part::Relocations(section) => SectionHeader {
-                sh_flags: elf::SHF_INFO_LINK,
-                sh_link: self.number(Part::Symbols),
-                sh_info: self.number(Part::Contents(section)),
-                ..encoder.relocation_section_header(true)
-            },
+            Part::Relocations(section) => relocations_of(Part::Contents(section)),
+            Part::Debug(_) => SectionHeader { sh_type: elf::SHT_PROGBITS, sh_addralign: 1, ..SectionHeader::default() },
+            Part::DebugRelocations(index) => relocations_of(Part::Debug(index)),
             Part::Symbols => {
                 let locals = self.table.partition_point(|&symbol| self.is_local(symbol)) as u32;
-                encoder.symtab_section_header(self.number(Part::Names), locals + 1)
+                encoder.symtab_section_header(self.number(Part::Names), locals + self.first_row())
             }
             Part::Names => encoder.strtab_section_header(),
         }

@@ -2,13 +2,16 @@
 //!
 //! Every section's size is known from the start, so the file is planned first and then written from front to back.
 
+use gimli::write::RelocationTarget;
 use object::elf;
 use object::write::elf::{FileHeader, FileHeaderLayout, Rel, Sym};
 
+use crate::lines::DebugSection;
 use crate::plan::{NOTE_HEADER_BYTES, Part, Plan, SLOT_BYTES};
 use crate::relocation::LOAD_ADDRESS;
 use crate::{
-    ABI_VERSION_BIAS, Binding, Error, NOTE_METADATA, NOTE_OWNER, Object, Relocation, Result, Section, SymbolKind,
+    ABI_VERSION_BIAS, Binding, Error, NOTE_METADATA, NOTE_OWNER, Object, Relocation, RelocationKind, Result, Section,
+    SymbolKind,
 };
 
 const HSA_OS_ABI: elf::OsAbi = elf::OsAbi(64);
@@ -73,7 +76,7 @@ impl Plan<'_> {
                 out.resize(end, 0);
                 out.extend_from_slice(&object.metadata);
             }
-            Part::DynamicSymbols => self.write_symbols(&self.exported, out),
+            Part::DynamicSymbols => self.write_symbols(0, &self.exported, out),
             Part::GnuHash => {
                 let table = self.gnu_hash_table();
                 let hashed = &self.exported[table.symbol_base as usize - 1..];
@@ -97,28 +100,70 @@ impl Plan<'_> {
             Part::Dynamic => self.dynamic_entries().try_for_each(|(tag, value)| encoder.dynamic(out, tag, value))?,
             Part::Slots => {}
             Part::Relocations(section) => {
-                let rows = self.rows(&self.table);
+                let rows = self.rows(self.first_row(), &self.table);
                 for &Relocation { offset, kind, symbol, addend } in &object[section].relocations {
                     self.write_relocation(offset, kind as u32, rows[symbol as usize], addend, out);
                 }
             }
-            Part::Symbols => self.write_symbols(&self.table, out),
+            Part::Symbols => self.write_symbols(object.debug.len(), &self.table, out),
+            Part::Debug(index) => self.write_debug_section(&object.debug[index], out),
+            Part::DebugRelocations(index) => self.write_debug_relocations(&object.debug[index], out),
             Part::Names => out.extend_from_slice(&self.names),
         }
         Ok(())
     }
 
     /// For each symbol, its row in a symbol table.
-    fn rows(&self, table: &[u32]) -> Vec<u32> {
+    fn rows(&self, first: u32, table: &[u32]) -> Vec<u32> {
         let mut rows = vec![0; self.object.symbols.len()];
-        for (row, &symbol) in (1..).zip(table) {
+        for (row, &symbol) in (first..).zip(table) {
             rows[symbol as usize] = row;
         }
         rows
     }
 
-    fn write_symbols(&self, table: &[u32], out: &mut Vec<u8>) {
+    fn write_debug_section(&self, section: &DebugSection, out: &mut Vec<u8>) {
+        let start = out.len();
+        out.extend_from_slice(section.bytes.slice());
+        for relocation in section.relocations.iter().filter(|_| self.linked) {
+            let address = match relocation.target {
+                RelocationTarget::Symbol(symbol) => self.symbol_address(symbol as u32).unwrap_or(0),
+                RelocationTarget::Section(_) => 0,
+            };
+            let (bytes, size) = (address.wrapping_add_signed(relocation.addend).to_le_bytes(), relocation.size.into());
+            out[start + relocation.offset..][..size].copy_from_slice(&bytes[..size]);
+        }
+    }
+
+    fn write_debug_relocations(&self, section: &DebugSection, out: &mut Vec<u8>) {
+        let rows = self.rows(self.first_row(), &self.table);
+        for relocation in &section.relocations {
+            let (kind, row) = match relocation.target {
+                RelocationTarget::Symbol(symbol) => (RelocationKind::Absolute64, rows[symbol]),
+                RelocationTarget::Section(id) => {
+                    let index = self.object.debug.iter().position(|other| other.id == id);
+                    (RelocationKind::Absolute32, index.map_or(0, |index| index as u32 + 1))
+                }
+            };
+            self.write_relocation(relocation.offset as u64, kind as u32, row, relocation.addend, out);
+        }
+    }
+
+    /// The symbols of so many debug sections, then those of the table.
+    fn write_symbols(&self, debug_sections: usize, table: &[u32], out: &mut Vec<u8>) {
         self.encoder.null_symbol(out);
+        for index in 0..debug_sections {
+            let row = Sym {
+                section: Some(self.number(Part::Debug(index))),
+                st_name: 0,
+                st_info: elf::SymbolInfo::new(elf::STB_LOCAL, elf::STT_SECTION),
+                st_other: elf::SymbolOther::default(),
+                st_shndx: elf::SHN_UNDEF,
+                st_value: 0,
+                st_size: 0,
+            };
+            self.encoder.symbol(out, &row);
+        }
         for &number in table {
             let symbol = &self.object.symbols[number as usize];
             let binding = match symbol.binding {
@@ -161,7 +206,7 @@ impl Plan<'_> {
             let addend = addend.wrapping_add_unsigned(self.symbol_address(symbol).unwrap_or(0));
             self.write_relocation(self.address(part) + offset, LOAD_ADDRESS, 0, addend, out);
         }
-        let rows = self.rows(&self.exported);
+        let rows = self.rows(1, &self.exported);
         for (part, Relocation { offset, kind, symbol, addend }) in external {
             match rows[symbol as usize] {
                 0 => return Err(Error::Relocation(self.name(symbol).into())),

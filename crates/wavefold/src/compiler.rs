@@ -32,6 +32,8 @@ pub struct Options {
     pub emit: Emit,
     /// Fuse multiplies and adds even where they carry no `contract` flag, like `llc -fp-contract=fast`.
     pub fuse_multiply_add: bool,
+    /// Keep the source lines of the input's debug information, as DWARF line tables. The code stays the same.
+    pub line_tables: bool,
     /// Libraries of IR, from which the functions that the input calls but does not define are taken.
     pub libraries: Vec<Vec<u8>>,
     /// The most threads among which a large module's kernels are shared: one by default, and `None` for one on each
@@ -48,6 +50,7 @@ impl Default for Options {
             features: String::new(),
             emit: Emit::default(),
             fuse_multiply_add: false,
+            line_tables: false,
             libraries: Vec::new(),
             threads: Some(NonZero::<usize>::MIN),
             debugging: Debugging::default(),
@@ -113,7 +116,7 @@ impl Compiler {
         let &Options { fuse_multiply_add, threads, ref debugging, .. } = options;
         let locate = |diagnostic| Error::at(input, diagnostic);
 
-        let read = || wavefold_llvm::read_linked(input, &options.libraries, false, verifier);
+        let read = || wavefold_llvm::read_linked(input, &options.libraries, options.line_tables, verifier);
         let mut module = trace.time(Stage::Read, debugging, read).map_err(locate)?;
         let target = &choose_target(&module, options.chip.as_deref(), &options.features).map_err(locate)?;
         let stages = wavefold_codegen::Options { target, fuse_multiply_add, threads, debugging };

@@ -44,6 +44,21 @@ pub use crate::assembly::{assemble, disassemble};
 pub use crate::compiler::{Compiler, Emit, Options, Output};
 pub use crate::error::{Error, Location};
 
+/// What a kernel needs, under the names and in the order that the C and Python libraries give it.
+pub fn kernel_figures(kernel: &KernelMetadata) -> [(&'static str, u32); 9] {
+    [
+        ("vgprs", kernel.vgpr_count),
+        ("sgprs", kernel.sgpr_count),
+        ("spilled_vgprs", kernel.vgpr_spill_count),
+        ("spilled_sgprs", kernel.sgpr_spill_count),
+        ("lds_bytes", kernel.lds_bytes),
+        ("scratch_bytes", kernel.scratch_bytes),
+        ("kernarg_bytes", kernel.kernarg_bytes),
+        ("max_workgroup_size", kernel.max_workgroup_size),
+        ("wave_size", kernel.wave_size),
+    ]
+}
+
 /// The missing waits, hazards and registers beyond the descriptor in any compiler's code object.
 pub fn check(code_object: &[u8]) -> Result<Vec<Finding>, Error> {
     wavefold_check::check(&CodeObject::parse(code_object).map_err(Error::new)?).map_err(Error::new)

@@ -41,6 +41,9 @@ pub struct Arguments {
     emit: Format,
     #[command(flatten)]
     code: CodeArguments,
+    /// Keep the source lines of the input's debug information, as DWARF line tables
+    #[arg(short = 'g', long)]
+    line_tables: bool,
     /// The most threads to use; the output does not depend on it [default: one for each processor]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZero<usize>>,
@@ -156,6 +159,7 @@ pub fn run(arguments: Arguments) -> Result<Status> {
     let Arguments { explain, verify, print_after, time_passes, .. } = arguments;
     let options = Options {
         emit: arguments.emit.emit_and_extension().0,
+        line_tables: arguments.line_tables,
         // A batch keeps its threads busy with whole files.
         threads: if jobs.len() == 1 { arguments.jobs } else { Some(NonZero::<usize>::MIN) },
         debugging: Debugging { explain, verify, print_after, time_stages: time_passes, record_folds: false },

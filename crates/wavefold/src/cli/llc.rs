@@ -82,6 +82,10 @@ pub fn run(arguments: Arguments) -> Result<Status> {
     let beside = || if files::is_standard_stream(input) { input.clone() } else { input.with_extension(extension) };
     let output = arguments.output.unwrap_or_else(beside);
     files::ensure_distinct(input, &output)?;
-    Worker::default().compile(input, &output, &crate::Options { emit, threads: None, ..arguments.code.options()? })?;
+    Worker::default().compile(
+        input,
+        &output,
+        &crate::Options { emit, threads: None, line_tables: true, ..arguments.code.options()? },
+    )?;
     Ok(Status::Success)
 }
