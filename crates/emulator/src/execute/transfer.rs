@@ -38,6 +38,9 @@ impl Executor<'_> {
         }
 
         let offset = self.wave.scalar(inst.srcs[2]).wrapping_add_signed(inst.imm.into());
+        if (offset as i64) < 0 {
+            return Err(Violation::new("has offsets whose sum is negative"));
+        }
         let (base, limit) = if inst.srcs[0].dwords == 4 {
             let resource = Resource::read(self.wave, inst.srcs[0], self.target().generation());
             (resource.base, resource.records * resource.stride.max(1))

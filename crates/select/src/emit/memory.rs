@@ -177,7 +177,7 @@ impl Emitter<'_> {
         if !(offset == Ref::NONE || keeps_offset && (is_aligned(offset) || is_aligned(base))) {
             address = (self.advanced(address.0, [address.1, Operand::constant(0)]), Operand::NONE);
         }
-        let reach = self.target.offset_range(s_load_dword);
+        let reach = 0..=*self.target.offset_range(s_load_dword).end();
         if !(immediate % 4 == 0 && reach.contains(&immediate) && reach.contains(&(immediate + 8))) {
             address.0 =
                 self.advanced(address.0, [immediate, immediate >> 31].map(|half| Operand::constant(half as u32)));
@@ -333,7 +333,12 @@ impl Emitter<'_> {
                     inst.flags.set(Flags::IDXEN, graph[offset].dwords == 2);
                 }
             }
-            path => self.pointer_address(&mut inst, path, base, offset),
+            path => {
+                if access.space == Space::Flat {
+                    self.lift_lds_limit();
+                }
+                self.pointer_address(&mut inst, path, base, offset)
+            }
         }
         inst
     }

@@ -195,7 +195,7 @@ impl Legaliser<'_> {
             WaitCounters => return self.effect(template(s_waitcnt).with_imm(first()? & 0xffff), &[]),
             ScheduleBarrier => return self.effect(template(p_sched_barrier).with_imm(first()?), &[]),
             Hint => return Ok(()),
-            Trap(code) => return self.effect(template(s_trap).with_imm(code), &[]),
+            Trap(code) => return self.trap(code),
             SetRegister => return self.set_register(first()?, self.get(Value(args[1]))),
             ReadState(op) => self.read_state(op, first()?)?,
             AskMessage if self.type_of(value).bits() == 64 => self.read_state(s_sendmsg_rtn_b64, first()?)?,
@@ -343,6 +343,25 @@ impl Legaliser<'_> {
 
     fn read_state(&mut self, op: isa::Op, imm: i32) -> Result<Ref> {
         self.special(template(op).with_imm(imm), &[], Outcome::Effect(op.info().defs[0].dwords()))
+    }
+
+    /// Under ROCm, gfx11 runs waves with privilege, where the trap that aborts does nothing. The wave then does the
+    /// handler's work: it interrupts the host with its queue's doorbell, and halts.
+    fn trap(&mut self, code: i32) -> Result<()> {
+        const ABORT: i32 = 2;
+        const DOORBELL_MESSAGE: i32 = 128;
+        const INTERRUPT_MESSAGE: i32 = 1;
+        const DOORBELL_BITS: u32 = 10;
+        const FATAL_HALT: i32 = 5;
+        self.effect(template(s_trap).with_imm(code), &[])?;
+        if code != ABORT || self.job.target.generation() != Generation::Gfx11 {
+            return Ok(());
+        }
+        let answer = self.read_state(s_sendmsg_rtn_b32, DOORBELL_MESSAGE)?;
+        let doorbell = self.graph.zero_extend(answer, DOORBELL_BITS);
+        let aborted = self.graph.binary_with(Binary::Or, doorbell, 1 << DOORBELL_BITS);
+        self.effect(template(s_sendmsg).with_imm(INTERRUPT_MESSAGE), &[(Slot::M0, aborted)])?;
+        self.effect(template(s_sethalt).with_imm(FATAL_HALT), &[])
     }
 
     /// gfx11 counts in 20 bits. On gfx12 the low half may wrap between the reads, and then counts as zero.
