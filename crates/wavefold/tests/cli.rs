@@ -108,6 +108,25 @@ fn the_output_does_not_depend_on_jobs() {
 }
 
 #[test]
+fn a_batch_gives_what_each_file_gives_alone() {
+    let folder = Folder::new();
+    folder.write("bad.ll", &folder.text("histogram.ll").replace("ret void", "call void @llvm.missing()\nret void"));
+    let mut inputs = EXAMPLES.map(|name| format!("{name}.ll"));
+    folder.output(&format!("compile --mcpu gfx942 --jobs 1 --out-dir forwards {}", inputs.join(" ")));
+    inputs.reverse();
+    folder.failure(&format!("compile --mcpu gfx942 --jobs 1 --out-dir backwards bad.ll {}", inputs.join(" ")), 1);
+    for name in EXAMPLES {
+        folder.output(&format!("compile --mcpu gfx942 {name}.ll"));
+        for batch in ["forwards", "backwards"] {
+            assert!(
+                folder.read(&format!("{batch}/{name}.hsaco")) == folder.read(&format!("{name}.hsaco")),
+                "{batch} {name}"
+            );
+        }
+    }
+}
+
+#[test]
 fn a_bad_file_fails_alone_and_keeps_its_old_output() {
     let folder = Folder::new();
     folder.write("bad.ll", "\u{feff}define amdgpu_kernel void @k() {\r\n\tfrobnicate\r\n}\r\n");
