@@ -67,7 +67,8 @@ impl<'a> Dispatch<'a> {
 
         let stack = if descriptor.has(Field::DYNAMIC_STACK) { DYNAMIC_STACK_BYTES } else { 0 };
         let scratch_bytes = (u64::from(descriptor.get(Field::SCRATCH_BYTES)) + u64::from(stack)).next_multiple_of(4);
-        if scratch_bytes * product(launch.block).next_multiple_of(64) > MAX_MEMORY_BYTES {
+        let group_scratch_bytes = scratch_bytes * product(launch.block).next_multiple_of(64);
+        if group_scratch_bytes.max(object.image.len() as u64) > MAX_MEMORY_BYTES {
             return Err(Error::TooMuchMemory);
         }
 

@@ -29,7 +29,7 @@ pub use compare::{Element, ElementType, Mismatch};
 pub use error::{Error, Fault, Result};
 pub use launch_file::{LaunchFile, Outcome, Output, Run};
 
-/// The most bytes that a launch's buffers may have in all, and the most scratch for one work-group.
+/// The most bytes for all buffers of a launch, for the scratch of one work-group, and for the loaded code object.
 pub const MAX_MEMORY_BYTES: u64 = 256 << 20;
 /// How many instructions the waves of one launch may execute in all, unless [`Options`] says otherwise.
 pub const DEFAULT_INSTRUCTION_LIMIT: u64 = 100_000_000;

@@ -12,7 +12,7 @@ use crate::{
     RelocationKind, Result, SymbolKind,
 };
 
-const MAX_PADDING_BYTES: u64 = 16 << 20;
+const MAX_GROWTH_BYTES: u64 = 16 << 20;
 
 pub(crate) type Elf<'a> = ElfFile64<'a, Le>;
 
@@ -74,7 +74,17 @@ pub(crate) struct StoredAddress {
 pub(crate) fn open(bytes: &[u8]) -> Result<Elf<'_>> {
     let file = Elf::parse(bytes)?;
     let is_ours = file.elf_header().e_machine(Le) == elf::EM_AMDGPU;
-    if is_ours { Ok(file) } else { Err(invalid("it is not for an AMD GPU")) }
+    if !is_ours {
+        return Err(invalid("it is not for an AMD GPU"));
+    }
+    // Many symbols can share one long name.
+    for table in [file.elf_symbol_table(), file.elf_dynamic_symbol_table()] {
+        table.iter().try_fold(0, |total, symbol| {
+            let total = total + table.symbol_name(Le, symbol).map_or(0, |name| name.len() as u64);
+            check_growth(total, &file).map(|()| total)
+        })?;
+    }
+    Ok(file)
 }
 
 /// The full table, or in a stripped file the loader's.
@@ -89,11 +99,11 @@ pub(crate) fn invalid(why: impl Into<String>) -> Error {
 
 /// Keeps a small file from standing for a great many bytes, by gaps or by parts that overlap.
 pub(crate) fn check_growth(bytes: u64, file: &Elf) -> Result<()> {
-    let is_modest = bytes <= file.data().len() as u64 + MAX_PADDING_BYTES;
+    let is_modest = bytes <= file.data().len() as u64 + MAX_GROWTH_BYTES;
     if is_modest {
         Ok(())
     } else {
-        Err(invalid(format!("it has more than {} MiB of padding", MAX_PADDING_BYTES >> 20)))
+        Err(invalid(format!("its gaps and overlaps add more than {} MiB", MAX_GROWTH_BYTES >> 20)))
     }
 }
 
@@ -266,7 +276,7 @@ pub(crate) fn metadata_note<'a>(file: &Elf<'a>) -> Result<Option<&'a [u8]>> {
 }
 
 pub(crate) fn stored_addresses(file: &Elf) -> Result<Vec<StoredAddress>> {
-    let (mut found, symbols) = (Vec::new(), file.elf_dynamic_symbol_table());
+    let (mut found, mut name_bytes, symbols) = (Vec::new(), 0, file.elf_dynamic_symbol_table());
     for section in file.elf_section_table().iter().filter(|section| section.sh_flags(Le).contains(elf::SHF_ALLOC)) {
         for entry in section.rela(Le, file.data())?.into_iter().flat_map(|(entries, _)| entries) {
             let (place, addend) = (entry.r_offset(Le), entry.r_addend(Le));
@@ -275,6 +285,8 @@ pub(crate) fn stored_addresses(file: &Elf) -> Result<Vec<StoredAddress>> {
                 number => {
                     let symbol = symbols.symbol(SymbolIndex(entry.r_sym(Le, false) as usize))?;
                     let name = String::from_utf8_lossy(symbols.symbol_name(Le, symbol)?);
+                    name_bytes += name.len() as u64;
+                    check_growth(name_bytes, file)?;
                     let import = symbol.is_undefined(Le).then(|| name.into_owned());
                     (relocation_kind(number)?, import, addend.wrapping_add_unsigned(symbol.st_value(Le)))
                 }
@@ -284,6 +296,7 @@ pub(crate) fn stored_addresses(file: &Elf) -> Result<Vec<StoredAddress>> {
             }
             found.push(StoredAddress { place, kind, import, addend });
         }
+        check_growth((found.len() * size_of::<elf::Rela64<Le>>()) as u64, file)?;
     }
     Ok(found)
 }

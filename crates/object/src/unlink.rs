@@ -129,6 +129,7 @@ impl Object {
                 let kind = relocation_kind(entry.r_type(Le, false).0)?;
                 self[section].relocations.push(Relocation { offset, kind, symbol, addend: entry.r_addend(Le) });
             }
+            check_growth((self[section].relocations.len() * size_of::<elf::Rela64<Le>>()) as u64, file)?;
         }
         Ok(())
     }

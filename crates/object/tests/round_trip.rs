@@ -92,6 +92,15 @@ fn an_undefined_symbol_is_named() {
 }
 
 #[test]
+fn a_small_file_cannot_stand_for_a_huge_one() {
+    let mut bytes = Vec::new();
+    sample().link(&mut bytes).unwrap();
+    // The third program header is that of the code, and its size in memory is its sixth field.
+    bytes[64 + 2 * 56 + 40..][..8].copy_from_slice(&(400_u64 << 20).to_le_bytes());
+    assert!(CodeObject::parse(&bytes).unwrap_err().to_string().contains("add more than 16 MiB"));
+}
+
+#[test]
 fn damaged_files_are_read_or_refused() {
     for write in [Object::link, Object::write_relocatable] {
         let mut bytes = Vec::new();

@@ -146,6 +146,7 @@ impl Legaliser<'_> {
         }
 
         self.append_asm_body(&asm.text, &operands, &mut insts)?;
+        self.assembled += insts.len();
         let mut results = Vec::from_iter(operands[..outputs.len()].iter().copied().flat_map(dwords_of));
         if !asm.has_side_effects && is_plain_arithmetic(&insts, &registers, &results) {
             let dwords = self.plain_arithmetic(&insts, registers.into_iter().zip(args).collect(), &results)?;

@@ -37,6 +37,10 @@ use crate::graph::{Builder, Graph, Ref};
 use crate::shape::Shape;
 pub use intrinsic::is_cheap_intrinsic;
 
+/// A function may expand to this many nodes, and so many more for each of its instructions.
+const MAX_NODES: usize = 1 << 20;
+const MAX_NODES_PER_INSTRUCTION: usize = 64;
+
 #[derive(Default)]
 pub struct Buffers {
     /// For each value: its one piece, or where its pieces start in `pieces`.
@@ -54,6 +58,8 @@ struct Legaliser<'a> {
     graph: Builder<'a>,
     buffers: &'a mut Buffers,
     inputs: [Ref; Input::ALL.len()],
+    /// How many instructions inline assembly has given so far.
+    assembled: usize,
     /// The instruction at hand, for errors.
     current: Value,
 }
@@ -67,7 +73,7 @@ pub fn run(job: Job, shape: &Shape, graph: &mut Graph, buffers: &mut Buffers) ->
     buffers.phis.reset(function);
     let graph = Builder::new(graph, shape, job.target, function.layout.len());
     let inputs = [Ref::NONE; Input::ALL.len()];
-    let mut legaliser = Legaliser { job, shape, graph, buffers, inputs, current: function.layout[0] };
+    let mut legaliser = Legaliser { job, shape, graph, buffers, inputs, assembled: 0, current: function.layout[0] };
     legaliser.receive_parameters()?;
     legaliser.lay_out_frame()?;
     (0..shape.blocks.len() as u32).try_for_each(|block| legaliser.block(block))?;
@@ -102,6 +108,7 @@ impl Legaliser<'_> {
     fn instruction(&mut self, value: Value) -> Result<()> {
         let function = self.job.function;
         let inst = &function[value];
+        self.check_growth()?;
         self.prepare_operands(inst)?;
         match inst.op {
             Op::Load => self.load(value, inst),
@@ -150,6 +157,16 @@ impl Legaliser<'_> {
             Op::PtrOffset => self.offset_pointer(inst, a)?,
             other => return Err(self.unsupported(format_args!("`{other:?}`"))),
         })
+    }
+
+    /// A few lines of macros, or on vectors of wide integers, can stand for more code than memory holds.
+    #[inline]
+    fn check_growth(&self) -> Result<()> {
+        let limit = MAX_NODES + MAX_NODES_PER_INSTRUCTION * self.job.function.layout.len();
+        if self.graph.nodes.len() + self.assembled > limit {
+            return Err(self.unsupported(format_args!("a function that expands to more than {limit} operations")));
+        }
+        Ok(())
     }
 
     fn position(&self) -> Position {

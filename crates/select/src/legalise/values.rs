@@ -138,6 +138,7 @@ impl<'a> Legaliser<'a> {
                 self.define(value, &[result]);
                 return Ok(());
             }
+            self.check_growth()?;
             lanes.push(result);
         }
         self.define_lanes(value, lanes);
