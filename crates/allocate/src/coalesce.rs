@@ -5,6 +5,7 @@
 //! move.
 
 use std::cmp::Reverse;
+use std::ops::Range;
 
 use wavefold_isa::{Operand, Target};
 
@@ -32,6 +33,22 @@ pub struct Bundle {
     pub phase: u8,
     pub bank: Bank,
     pub storage: Storage,
+}
+
+impl Bundle {
+    /// One of its columns, as a bundle of its own.
+    pub fn column(self, columns: u32) -> Self {
+        Self { columns, width: 1, alignment: 1, phase: 0, ..self }
+    }
+
+    /// From the first point at which it holds anything to the last.
+    pub fn life(&self, ranges: &Ranges) -> Range<u32> {
+        let (mut start, mut end) = (u32::MAX, 0);
+        for &column in &ranges.columns[self.columns as usize..][..self.width.into()] {
+            ranges.segments.for_each(column, |it| (start, end) = (start.min(it.start), end.max(it.end)));
+        }
+        start..end
+    }
 }
 
 #[derive(Default)]

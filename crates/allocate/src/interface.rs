@@ -49,7 +49,7 @@ pub struct Usage {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Error {
     /// Even with everything spilled, one instruction or call needs more registers than the limit.
-    TooFewRegisters { file: &'static str, limit: u32 },
+    TooFewRegisters { file: &'static str, needed: u32, limit: u32 },
     /// The symbolic check failed, which is a fault in the compiler.
     Verification(String),
 }
@@ -57,8 +57,8 @@ pub enum Error {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::TooFewRegisters { file, limit } => {
-                write!(f, "the function needs more than the {limit} {file} registers that it may use")
+            Self::TooFewRegisters { file, needed, limit } => {
+                write!(f, "the function needs at least {needed} {file} registers, and may use only {limit}")
             }
             Self::Verification(reason) => write!(f, "internal error in register allocation: {reason}"),
         }

@@ -5,11 +5,11 @@
 //!
 //! | Step | Module | Does |
 //! |---|---|---|
-//! | 1 | `prepare` | copies misaligned operands, and carries the return address |
+//! | 1 | `guards`, `prepare`, `recompute` | shares constants, copies misaligned operands, and remakes cheap values |
 //! | 2 | `liveness` | finds what is live between blocks: scalars along the wave's edges, vectors along the lanes' |
 //! | 3 | `schedule` | orders each block for latency, within the registers that occupancy allows |
 //! | 4 | `ranges`, `coalesce` | builds live ranges, and bundles the values that should share registers |
-//! | 5 | `assign` | gives each bundle one place for life |
+//! | 5 | `assign` | gives each bundle one place for life, or else moves values out of each other's way |
 //! | 6 | `plan`, `accumulators`, `spill` | only if that failed: lowers the pressure, and goes back to step 4 |
 //! | 7 | `rewrite`, `moves`, `frame` | writes physical registers, moves, spill code and the prologue |
 //! | 8 | `verify` | only on request: runs the result on symbols |
@@ -21,12 +21,14 @@ mod coalesce;
 mod columns;
 mod constraints;
 mod frame;
+mod guards;
 mod interface;
 mod liveness;
 mod moves;
 mod plan;
 mod prepare;
 mod ranges;
+mod recompute;
 mod register_set;
 mod rewrite;
 mod schedule;
@@ -38,15 +40,17 @@ mod values;
 mod verify;
 
 use accumulators::Accumulators;
-use assign::{Assignment, Context, File, Order};
+use assign::{Assignment, Context, File, Order, Repair, Subject};
 use calls::Calls;
 use coalesce::Bundles;
 use frame::Layout;
+use guards::Guards;
 pub use interface::*;
 use liveness::Liveness;
 use plan::{Budget, Plan};
 use prepare::Preparer;
 use ranges::Ranges;
+use recompute::Recomputer;
 pub use register_set::RegisterSet;
 use rewrite::{Decisions, Rewriter};
 use schedule::Scheduler;
@@ -55,9 +59,14 @@ use values::{Bank, Storage, Storages};
 use wavefold_isa::Target;
 use wavefold_mir::{FRAME_POINTER, Function};
 
+/// A wave is worth one more move among so many instructions.
+const INSTRUCTIONS_FOR_A_MOVE: usize = 64;
+
 #[derive(Default)]
 pub struct Allocator {
+    guards: Guards,
     preparer: Preparer,
+    recomputer: Recomputer,
     calls: Calls,
     liveness: Liveness,
     scheduler: Scheduler,
@@ -65,6 +74,7 @@ pub struct Allocator {
     ranges: Ranges,
     bundles: Bundles,
     assignment: Assignment,
+    repair: Repair,
     accumulators: Accumulators,
     spiller: Spiller,
     rewriter: Rewriter,
@@ -84,11 +94,15 @@ impl Allocator {
             prepare::carry_return_address(function);
         }
         self.calls.gather(function, callees);
+        self.guards.run(function);
         self.liveness.compute(function)?;
         if self.preparer.run(function, target, &self.liveness.values) {
             self.liveness.compute(function)?;
         }
         let mut plan = Plan::new(function, target, limits);
+        if self.recomputer.run(function, &self.liveness, plan.allowed(File::Vgpr).count()) {
+            self.liveness.compute(function)?;
+        }
         let mut budget = self.schedule(function, target, limits, &mut plan);
         // The scheduled function, kept if it may be needed again.
         let mut unspilled = None;
@@ -173,22 +187,32 @@ impl Allocator {
         plan.make_room_for_lanes(with_spare(assignment.lanes).div_ceil(target.wave_size()));
         let (attempt, mut fits) = (*plan, true);
         for file in [File::Sgpr, File::Vgpr, File::Agpr] {
-            let mut fits_in = |allowed: RegisterSet| {
-                [Order::WidestFirst, Order::Layout]
-                    .into_iter()
-                    .any(|order| assignment.assign_registers(context, file, allowed, order))
+            let subject = Subject { function, target, liveness: &self.liveness, storages: &self.storages };
+            let may_repair = file == File::Vgpr && function.calls.is_empty();
+            // After spilling the file is so full that the plain orders are not worth trying.
+            let is_crowded = may_repair && attempt.has_vector_temporary();
+            let mut fits_in = |allowed: RegisterSet, most_moves: usize| {
+                let mut fits = |order| assignment.assign_registers(context, file, allowed, order);
+                !is_crowded && (fits(Order::WidestFirst) || fits(Order::Layout))
+                    || may_repair
+                        && fits(Order::Loosely)
+                        && self
+                            .repair
+                            .run(subject, assignment, context, allowed)
+                            .is_some_and(|moves| moves <= most_moves)
             };
             let allowed = attempt.allowed(file);
             if let Some(goal) = budget.goal.filter(|_| file == File::Vgpr) {
-                if fits_in(allowed & RegisterSet::below(goal.saturating_sub(plan.lane_registers))) {
+                let within_goal = allowed & RegisterSet::below(goal.saturating_sub(plan.lane_registers));
+                if fits_in(within_goal, function.insts.len() / INSTRUCTIONS_FOR_A_MOVE) {
                     continue;
                 }
                 if budget.tighten() {
                     return Ok(false);
                 }
             }
-            if (file != File::Agpr || attempt.has_vector_temporary()) && !fits_in(allowed) {
-                plan.spill_more(file)?;
+            if (file != File::Agpr || attempt.has_vector_temporary()) && !fits_in(allowed, usize::MAX) {
+                plan.spill_more(file, function, target)?;
                 fits = false;
             }
         }
@@ -196,6 +220,9 @@ impl Allocator {
             let spare = if plan.has_vector_temporary() { plan.allowed(File::Agpr) } else { RegisterSet::EMPTY };
             assignment.assign_vector_slots(context, spare);
             assignment.finish(context);
+            if assignment.needs_repair() {
+                self.repair.apply(function);
+            }
         }
         Ok(fits)
     }

@@ -1,11 +1,16 @@
 //! Which registers an attempt at allocation may hand out, and which it must leave to spill code.
 
-use wavefold_isa::Target;
+use wavefold_isa::{Inst, Operand, Target};
 use wavefold_mir::{FRAME_POINTER, Function, RETURN_ADDRESS};
 
 use crate::assign::File;
+use crate::constraints::Constraints;
 use crate::frame::{SCRATCH_RESOURCE, has_scratch_instructions};
+use crate::values::Bank;
 use crate::{Error, Limits, RegisterSet};
+
+/// The vector registers that spilling first leaves free, for values to move through.
+const FIRST_SLACK: u32 = 4;
 
 #[derive(Clone, Copy)]
 pub struct Plan {
@@ -69,22 +74,36 @@ impl Plan {
         available & RegisterSet::below(available.end().saturating_sub(withheld))
     }
 
-    /// Saves the attempts that cannot succeed. Where much must be spilled, a few more registers hardly add to it.
+    /// Saves the attempts that cannot succeed.
     pub fn expect_pressure(&mut self, file: File, pressure: u32) {
         let size = self.allowed(file).count();
         if pressure > size {
-            self.slack[file as usize] =
-                Some(if file == File::Vgpr { ((pressure - size) / 8).min(size / 12) } else { 0 });
+            self.slack[file as usize] = Some(if file == File::Vgpr { FIRST_SLACK.min(size / 16) } else { 0 });
         }
     }
 
-    pub fn spill_more(&mut self, file: File) -> Result<(), Error> {
+    pub fn spill_more(&mut self, file: File, function: &Function, target: &Target) -> Result<(), Error> {
         let size = self.available[file as usize].count();
         let slack = self.slack[file as usize].map_or(0, |slack| slack + (slack + 3).min(16 + slack / 8));
         self.slack[file as usize] = Some(slack);
-        let file = if file == File::Sgpr { "scalar" } else { "vector" };
-        if slack > 2 * size { Err(Error::TooFewRegisters { file, limit: size }) } else { Ok(()) }
+        if slack <= 2 * size {
+            return Ok(());
+        }
+        let (name, bank) = if file == File::Sgpr { ("scalar", Bank::Scalar) } else { ("vector", Bank::Vector) };
+        let demand = function.insts.iter().map(|inst| demand(function, target, inst, bank)).max().unwrap_or(0);
+        let needed = (demand + size - self.allowed(file).count()).max(size + 1);
+        Err(Error::TooFewRegisters { file: name, needed, limit: size })
     }
+}
+
+/// The registers of `bank` that one instruction takes at once.
+fn demand(function: &Function, target: &Target, inst: &Inst, bank: Bank) -> u32 {
+    let size = |operand: Operand| if Bank::of(operand) == bank { u32::from(operand.dwords) } else { 0 };
+    let (mut read, mut written) = (0, 0);
+    function.for_each_use(inst, |source| read += size(source));
+    function.for_each_def(inst, |def| written += size(def));
+    let constraints = Constraints::of(inst, target);
+    if constraints.early_clobber && constraints.shared_with(2).is_none() { read + written } else { read.max(written) }
 }
 
 /// What the scheduler may spend.

@@ -55,6 +55,13 @@ pub fn copy(to: Operand, from: Operand) -> Inst {
     Inst::new(Op::p_copy, &[to], &[Operand::new(from.kind, from.value, from.dwords)])
 }
 
+/// The `control` of a `p_copy` that happens at once with the next one, which may be empty, or with its block's phis.
+pub const PARALLEL: u32 = 1;
+
+pub fn parallel_copy(to: Operand, from: Operand) -> Inst {
+    Inst { control: PARALLEL, ..copy(to, from) }
+}
+
 /// The bits of its place in its run that may have to be zero for `source` to be aligned.
 #[inline(always)]
 pub fn alignment_mask(source: Operand) -> u8 {

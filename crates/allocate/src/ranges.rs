@@ -69,6 +69,8 @@ pub struct Ranges {
     /// The point and the number of each call, in layout order.
     pub calls: Vec<(u32, u32)>,
     pub points: u32,
+    /// The point at which each block begins, and the end.
+    block_starts: Vec<u32>,
     /// For each virtual register, the end of the stretch that the sweep is in, or 0.
     live_until: Vec<u32>,
 }
@@ -89,6 +91,9 @@ impl Ranges {
         self.hints.clear();
         self.calls.clear();
         self.points = (function.insts.len() + 2 * function.blocks.len()) as u32;
+        self.block_starts.clear();
+        self.block_starts.extend((0..).zip(&function.blocks).map(|(number, block)| start_point(number, block)));
+        self.block_starts.push(self.points);
         self.choose_phi_registers(function, liveness, storages);
         self.vcc = function.new_register(Kind::VirtualScalar, target.mask_dwords());
         self.runs.push(self.vcc);
@@ -109,6 +114,13 @@ impl Ranges {
             sweep.block(number as u32, block);
         }
         self.calls.reverse();
+    }
+
+    /// The points of `stretch` at which a block begins, or hands its values to the next.
+    pub fn boundaries(&self, stretch: Range<u32>) -> impl Iterator<Item = u32> {
+        let starts = &self.block_starts[self.block_starts.partition_point(|&start| start < stretch.start)..];
+        let points = starts.iter().flat_map(|&start| [start.saturating_sub(1), start]);
+        points.skip_while(move |&point| point < stretch.start).take_while(move |&point| point < stretch.end)
     }
 
     fn choose_phi_registers(&mut self, function: &mut Function, liveness: &Liveness, storages: &mut Storages) {

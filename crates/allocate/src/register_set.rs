@@ -51,6 +51,22 @@ impl RegisterSet {
     }
 
     #[inline]
+    pub fn remove(&mut self, register: u32) {
+        self.0[register as usize / 64] &= !(1 << (register % 64));
+    }
+
+    /// The registers from which on `dwords` in a row are members.
+    #[inline]
+    pub fn windows(mut self, dwords: u8) -> Self {
+        let (mut covered, dwords) = (1, u32::from(dwords));
+        while covered < dwords {
+            let step = covered.min(dwords - covered);
+            (self, covered) = (self & self.lowered(step), covered + step);
+        }
+        self
+    }
+
+    #[inline]
     pub fn contains(&self, register: u32) -> bool {
         self.0.get(register as usize / 64).is_some_and(|word| word >> (register % 64) & 1 != 0)
     }

@@ -9,6 +9,7 @@ use crate::calls::Calls;
 use crate::constraints::Constraints;
 use crate::frame::{Frame, Layout};
 use crate::moves::{ParallelCopy, Source};
+use crate::prepare::PARALLEL;
 use crate::values::{Values, for_each_piece};
 
 /// What allocation has decided.
@@ -142,9 +143,19 @@ impl Walk<'_> {
         self.in_vcc = None;
         block.phis.clone().for_each(|phi| self.push(function.phis[phi as usize].def, phi_registers[phi as usize]));
         self.flush();
-        for inst in function.insts_of(block) {
+        let mut insts = function.insts_of(block).iter();
+        while let Some(inst) = insts.next() {
             match inst.op {
-                Op::p_copy | Op::p_tuple if self.is_unread(inst.defs[0]) => {}
+                // Neighbouring constants may then share an instruction.
+                Op::p_copy
+                    if is_constant(inst)
+                        && insts.as_slice().first().is_some_and(is_constant)
+                        && !self.is_unread(inst.defs[0]) =>
+                {
+                    self.push(inst.defs[0], inst.srcs[0])
+                }
+                Op::p_copy if inst.control == PARALLEL => self.push(inst.defs[0], inst.srcs[0]),
+                Op::p_copy | Op::p_tuple if self.is_unread(inst.defs[0]) => self.flush(),
                 Op::p_copy | Op::p_tuple => {
                     for_each_piece(function, inst, |to, from| self.push(to, from));
                     self.flush();
@@ -231,4 +242,11 @@ impl Walk<'_> {
             physical.defs[0].dwords = info.defs[0].dwords();
         }
     }
+}
+
+fn is_constant(inst: &Inst) -> bool {
+    inst.op == Op::p_copy
+        && inst.srcs[0].is_constant()
+        && inst.defs[0].kind == Kind::VirtualVector
+        && inst.defs[0].dwords == 1
 }

@@ -56,6 +56,25 @@ impl Timeline {
         taken
     }
 
+    /// The `choices` among `free` registers that last furthest into `stretch`.
+    pub fn longest_free(
+        &self,
+        stretch: Range<u32>,
+        mut free: RegisterSet,
+        choices: impl Fn(RegisterSet) -> RegisterSet,
+    ) -> RegisterSet {
+        let mut point = stretch.start as usize;
+        while point < stretch.end as usize {
+            let group = &self.groups[point / GROUP];
+            let (across, at) = (free & !group.somewhere, free & !(group.throughout | self.points[point]));
+            (free, point) = match () {
+                () if choices(across) != RegisterSet::EMPTY => (across, (point + 1).next_multiple_of(GROUP)),
+                () if at == free || choices(at) != RegisterSet::EMPTY => (at, point + 1),
+                () => break,
+            };
+        }
+        choices(free)
+    }
     #[inline(always)]
     pub fn take(&mut self, stretch: Range<u32>, registers: RegisterSet) {
         let stretch = stretch.start as usize..stretch.end as usize;

@@ -170,5 +170,8 @@ fn the_frame_pointer_is_back_in_place_after_a_call() {
 #[test]
 fn an_instruction_that_cannot_fit_is_refused() {
     let body = "%v3:16 = v_mfma_f32_32x32x2_f32 %v2, %v2, 0:16\nglobal_store_dword %v2, %v3, %s0:2\nreturn";
-    assert_eq!(allocate_within(12, body).unwrap_err(), Error::TooFewRegisters { file: "vector", limit: 12 });
+    assert_eq!(
+        allocate_within(12, body).unwrap_err(),
+        Error::TooFewRegisters { file: "vector", needed: 17, limit: 12 }
+    );
 }

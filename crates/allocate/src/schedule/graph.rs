@@ -5,8 +5,8 @@
 
 use std::ops::Range;
 
-use wavefold_isa::{Encoding, Flags, Inst, Kind, Op, Operand, Select, Target, Traits};
-use wavefold_mir::{Block, Exit, Function};
+use wavefold_isa::{Encoding, Flags, Inst, Kind, Op, Operand, Select, Target, Traits, Unit};
+use wavefold_mir::{Block, Exit, Function, wait};
 
 use super::facts::Facts;
 use super::memory::{Access, MemoryOrder};
@@ -38,6 +38,8 @@ pub struct Node {
     /// A load or a matrix instruction, which is worth starting early.
     pub is_slow: bool,
     is_hazardous: bool,
+    /// The bit of a `p_wait` that waits for it.
+    traffic: u8,
 }
 
 #[derive(Clone, Copy)]
@@ -379,9 +381,13 @@ impl Builder<'_> {
         let def = inst.defs[0];
         if info.unit.is_memory() || is_fence(inst) {
             if inst.flags & (Flags::INVARIANT | Flags::ORDERED) != Flags::INVARIANT {
+                let awaited = awaited_traffic(inst, self.target);
                 for index in 0..graph.memory.add(Access::of(inst, node)) {
-                    graph.follow(graph.memory.predecessors[index], node, 0);
+                    let earlier = graph.memory.predecessors[index];
+                    let Node { traffic, latency, .. } = graph.nodes[earlier as usize];
+                    graph.follow(earlier, node, if traffic & awaited != 0 { latency.into() } else { 0 });
                 }
+                graph.nodes[node as usize].traffic = traffic(inst);
             }
         } else if info.has(Traits::SIDE_EFFECTS)
             || def.kind == Kind::Sgpr && !matches!(def.value, Operand::M0 | Operand::NULL)
@@ -392,13 +398,37 @@ impl Builder<'_> {
     }
 }
 
+fn traffic(inst: &Inst) -> u8 {
+    let bit = match inst.op.unit() {
+        Unit::Lds => wait::LDS,
+        unit if !unit.is_vector_memory() => 0,
+        _ if !inst.defs[0].is_none() => wait::VECTOR_LOADS,
+        _ if inst.op.has(Traits::STORES) => wait::VECTOR_STORES,
+        _ => 0,
+    };
+    bit as u8
+}
+
+/// The kinds of `traffic` that `inst` waits out.
+fn awaited_traffic(inst: &Inst, target: &Target) -> u8 {
+    let bits = match inst.op {
+        Op::p_wait => inst.imm,
+        Op::s_waitcnt => {
+            let waits = target.unpack_waits(inst.imm);
+            (i32::from(waits.vmcnt == 0) * wait::VECTOR_LOADS) | (i32::from(waits.lgkmcnt == 0) * wait::LDS)
+        }
+        _ => 0,
+    };
+    bits as u8
+}
+
 /// Whether `inst` holds back memory operations alone. A scheduling barrier that stops any ALU class stops everything.
 fn is_fence(inst: &Inst) -> bool {
     const ANY_ALU: i32 = 1;
     const EACH_ALU: i32 = 0b1110;
     match inst.op {
         Op::p_sched_barrier => inst.imm & ANY_ALU != 0 || inst.imm & EACH_ALU == EACH_ALU,
-        op => matches!(op, Op::p_wait | Op::s_barrier | Op::s_barrier_signal | Op::s_barrier_wait),
+        op => matches!(op, Op::p_wait | Op::s_waitcnt | Op::s_barrier | Op::s_barrier_signal | Op::s_barrier_wait),
     }
 }
 

@@ -2,15 +2,22 @@
 //!
 //! Bundles that a calling convention wants somewhere go first. Then come the widest, which are the hardest to fit,
 //! and within one width the layout order, in which single registers need no more than are live at once. Each takes
-//! the lowest registers that are free for all of its life. If that needs too many, plain layout order is tried.
+//! the lowest registers that are free for all of its life. If that needs too many, other orders are tried.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+mod file;
+mod repair;
+mod slots;
 
+use std::iter::once;
+use std::ops::Range;
+
+pub use repair::{Repair, Subject};
+use slots::{Request, Slots};
 use wavefold_isa::{Kind, Operand};
 
 use crate::RegisterSet;
 use crate::coalesce::{Bundle, Bundles};
+
 use crate::ranges::Ranges;
 use crate::table::{Groups, NONE, refill};
 use crate::timeline::Timeline;
@@ -59,10 +66,12 @@ pub struct Location {
 
 impl Location {
     const UNASSIGNED: Self = Self { file: File::Sgpr, index: NONE };
+    /// Each column has its own place.
+    const SCATTERED: Self = Self { file: File::Vgpr, index: NONE };
 
     #[inline]
     pub fn plus(self, dwords: u32) -> Self {
-        Self { index: self.index + dwords, ..self }
+        Self { index: self.index.saturating_add(dwords), ..self }
     }
 
     /// The registers from here on. It must be in a register file.
@@ -77,6 +86,8 @@ pub enum Order {
     WidestFirst,
     /// Better where tuples and single registers take turns to fill the file. Single ones then spare the free pairs.
     Layout,
+    /// As `WidestFirst`, but values that cross blocks go before all others, and what does not fit is left loose.
+    Loosely,
 }
 
 /// The classes in which bundles are assigned, by falling width.
@@ -102,6 +113,10 @@ pub struct Assignment {
     /// What the calls clobber, with one point for each.
     clobbers: Timeline,
     slots: Slots,
+    /// For each bundle: it has no place of its own within blocks, so `Repair` must find it room.
+    is_loose: Vec<bool>,
+    /// For each column of a scattered bundle, its register between blocks.
+    scattered: Vec<u32>,
 }
 
 fn queue_of(bank: Bank, storage: Storage) -> u32 {
@@ -139,7 +154,7 @@ impl Assignment {
         }
     }
 
-    fn queue(&self, bank: Bank, storage: Storage) -> std::ops::Range<usize> {
+    fn queue(&self, bank: Bank, storage: Storage) -> Range<usize> {
         let first = queue_of(bank, storage);
         self.queues.start(first) as usize..self.queues.start(first + WIDTH_CLASSES) as usize
     }
@@ -156,6 +171,10 @@ impl Assignment {
             let queue = self.queue(bank, storage);
             self.queues.all()[queue].iter().for_each(|&root| self.bases[root as usize] = Location::UNASSIGNED);
         }
+
+        if file == File::Vgpr {
+            self.is_loose.clear();
+        }
         self.timeline.reset(ranges.points);
         self.clobbers.reset(ranges.calls.len() as u32);
         for (point, &(_, call)) in (0..).zip(&ranges.calls) {
@@ -166,8 +185,8 @@ impl Assignment {
             let bundle = context.bundles.bundles[root as usize];
             if self.bases[root as usize] == Location::UNASSIGNED && (bundle.bank, bundle.storage) == (bank, storage) {
                 let base = pinned.value.wrapping_sub(column);
-                if self.free_bases(ranges, bundle, allowed).contains(base) {
-                    self.take(ranges, root, bundle, Location { file, index: base });
+                if self.free_bases(ranges, bundle, allowed, once).contains(base) {
+                    self.take(ranges, root, bundle, Location { file, index: base }, once);
                 }
             }
         }
@@ -175,11 +194,76 @@ impl Assignment {
             Order::WidestFirst => self
                 .queue(bank, storage)
                 .all(|index| self.place(context, self.queues.all()[index], file, allowed, order)),
+            Order::Loosely => self.place_loosely(context, allowed),
             Order::Layout => (0..ranges.runs.len() as u32).rev().all(|run| {
                 let root = context.bundles.root(run).0;
                 let bundle = &context.bundles.bundles[root as usize];
                 (bundle.bank, bundle.storage) != (bank, storage) || self.place(context, root, file, allowed, order)
             }),
+        }
+    }
+
+    pub fn needs_repair(&self) -> bool {
+        self.is_loose.contains(&true)
+    }
+
+    fn place_loosely(&mut self, context: &mut Context, allowed: RegisterSet) -> bool {
+        let (ranges, queue) = (context.ranges, self.queue(Bank::Vector, Storage::Register));
+        refill(&mut self.is_loose, self.bases.len(), false);
+        for index in queue.clone() {
+            let root = self.queues.all()[index];
+            let bundle = context.bundles.bundles[root as usize];
+            if ranges.boundaries(bundle.life(ranges)).next().is_some()
+                && !self.place(context, root, File::Vgpr, allowed, Order::Loosely)
+            {
+                if self.place_between_blocks(ranges, root, bundle, allowed).is_none()
+                    && !self.scatter(ranges, root, bundle, allowed)
+                {
+                    return false;
+                }
+                self.is_loose[root as usize] = true;
+            }
+        }
+        for index in queue {
+            let root = self.queues.all()[index];
+            self.is_loose[root as usize] |= !self.place(context, root, File::Vgpr, allowed, Order::Loosely);
+        }
+        true
+    }
+
+    fn place_between_blocks(
+        &mut self,
+        ranges: &Ranges,
+        root: u32,
+        bundle: Bundle,
+        allowed: RegisterSet,
+    ) -> Option<u32> {
+        let counted = |stretch| ranges.boundaries(stretch).map(|point| point..point + 1);
+        let index = self.free_bases(ranges, bundle, allowed, counted).first()?;
+        self.take(ranges, root, bundle, Location { file: File::Vgpr, index }, counted);
+        Some(index)
+    }
+
+    fn scatter(&mut self, ranges: &Ranges, root: u32, bundle: Bundle, allowed: RegisterSet) -> bool {
+        self.scattered.resize(ranges.columns.len(), NONE);
+        for column in bundle.columns..bundle.columns + u32::from(bundle.width) {
+            let Some(index) = self.place_between_blocks(ranges, root, bundle.column(column), allowed) else {
+                return false;
+            };
+            self.scattered[column as usize] = index;
+        }
+        self.bases[root as usize] = Location::SCATTERED;
+        true
+    }
+
+    #[inline]
+    fn location(&self, bundles: &Bundles, root: u32, column: u32) -> Location {
+        match self.bases[root as usize] {
+            Location::SCATTERED => {
+                let index = self.scattered[(bundles.bundles[root as usize].columns + column) as usize];
+                Location { file: File::Vgpr, index }
+            }
+            base => base.plus(column),
         }
     }
 
@@ -223,7 +307,7 @@ impl Assignment {
         for (number, run) in (0..).zip(&ranges.runs) {
             let (root, column) = bundles.root(number);
             for (offset, register) in (column..).zip(run.registers()) {
-                self.locations[register as usize] = self.bases[root as usize].plus(offset);
+                self.locations[register as usize] = self.location(bundles, root, offset);
             }
         }
     }
@@ -234,27 +318,33 @@ impl Assignment {
             return true;
         }
         let bundle = context.bundles.bundles[root as usize];
-        let free = self.free_bases(context.ranges, bundle, allowed);
+        let free = self.free_bases(context.ranges, bundle, allowed, once);
         let Some(mut index) = free.first() else { return false };
         if order == Order::Layout && bundle.width == 1 {
             index =
                 (free.without_pairs() & RegisterSet::below(self.used[file as usize].end())).first().unwrap_or(index);
         }
         let (liked, column) = self.likes[root as usize];
-        if liked != NONE && order == Order::WidestFirst {
+        if liked != NONE && order != Order::Layout {
             let (other, other_column) = context.bundles.find(context.ranges, liked);
             let base = self.bases[other as usize].index.saturating_add(other_column).wrapping_sub(column);
             if free.contains(base) && bundle.width == 1 {
                 index = base;
             }
         }
-        self.take(context.ranges, root, bundle, Location { file, index });
+        self.take(context.ranges, root, bundle, Location { file, index }, once);
         true
     }
 
-    /// The registers at which the bundle could begin.
+    /// The registers at which the bundle could begin, if only the `counted` parts of each stretch matter.
     #[inline]
-    fn free_bases(&self, ranges: &Ranges, bundle: Bundle, allowed: RegisterSet) -> RegisterSet {
+    fn free_bases<I: Iterator<Item = Range<u32>>>(
+        &self,
+        ranges: &Ranges,
+        bundle: Bundle,
+        allowed: RegisterSet,
+        counted: impl Fn(Range<u32>) -> I,
+    ) -> RegisterSet {
         let mut bases = RegisterSet::aligned(bundle.alignment.into(), bundle.phase.into());
         for offset in 0..u32::from(bundle.width) {
             let mut taken = !allowed;
@@ -267,7 +357,7 @@ impl Assignment {
                         taken |= self.clobbers.taken(first..end);
                     }
                 }
-                taken |= self.timeline.taken(stretch);
+                counted(stretch).for_each(|part| taken |= self.timeline.taken(part));
             });
             bases = bases & if offset == 0 { !taken } else { (!taken).lowered(offset) };
         }
@@ -275,13 +365,22 @@ impl Assignment {
     }
 
     #[inline]
-    fn take(&mut self, ranges: &Ranges, root: u32, bundle: Bundle, base: Location) {
+    fn take<I: Iterator<Item = Range<u32>>>(
+        &mut self,
+        ranges: &Ranges,
+        root: u32,
+        bundle: Bundle,
+        base: Location,
+        counted: impl Fn(Range<u32>) -> I,
+    ) {
         self.bases[root as usize] = base;
         for offset in 0..u32::from(bundle.width) {
             let register = RegisterSet::of(base.index + offset);
             self.used[base.file as usize] |= register;
             let column = ranges.columns[(bundle.columns + offset) as usize];
-            ranges.segments.for_each(column, |stretch| self.timeline.take(stretch, register));
+            ranges
+                .segments
+                .for_each(column, |stretch| counted(stretch).for_each(|part| self.timeline.take(part, register)));
         }
     }
 
@@ -291,64 +390,10 @@ impl Assignment {
         for &root in &self.queues.all()[self.queue(bank, Storage::Slot)] {
             if self.bases[root as usize] == Location::UNASSIGNED {
                 let bundle = bundles.bundles[root as usize];
-                let (mut start, mut end) = (u32::MAX, 0);
-                for &column in &ranges.columns[bundle.columns as usize..][..bundle.width.into()] {
-                    ranges.segments.for_each(column, |it| (start, end) = (start.min(it.start), end.max(it.end)));
-                }
+                let Range { start, end } = bundle.life(ranges);
                 self.slots.requests.push(Request { start, end, width: bundle.width.into(), root });
             }
         }
         self.slots.scan(|root, index| self.bases[root as usize] = Location { file, index: first + index })
-    }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Request {
-    start: u32,
-    end: u32,
-    width: u32,
-    root: u32,
-}
-
-/// Hands out any number of slots, by a plain scan that ignores holes.
-#[derive(Default)]
-struct Slots {
-    requests: Vec<Request>,
-    /// When each taken slot comes free.
-    expiries: BinaryHeap<Reverse<(u32, u32)>>,
-    /// One bit for each slot.
-    free: Vec<u64>,
-}
-
-impl Slots {
-    fn scan(&mut self, mut give: impl FnMut(u32, u32)) -> u32 {
-        self.requests.sort_unstable();
-        self.expiries.clear();
-        self.free.clear();
-        let (mut count, mut first_word) = (0, 0);
-        for request in &self.requests {
-            while let Some(&Reverse((_, slot))) = self.expiries.peek().filter(|top| top.0.0 <= request.start) {
-                self.expiries.pop();
-                self.free[slot as usize / 64] |= 1 << (slot % 64);
-                first_word = first_word.min(slot as usize / 64);
-            }
-            while self.free.get(first_word) == Some(&0) {
-                first_word += 1;
-            }
-            let starts = |bits: u64| (1..request.width).fold(bits, |starts, offset| starts & bits >> offset);
-            let found = self.free.iter().skip(first_word).position(|&bits| starts(bits) != 0);
-            let word = found.map_or(self.free.len(), |found| first_word + found);
-            if found.is_none() {
-                self.free.push(u64::MAX);
-            }
-            let first = 64 * word as u32 + starts(self.free[word]).trailing_zeros();
-            for slot in first..first + request.width {
-                self.free[word] &= !(1 << (slot % 64));
-                self.expiries.push(Reverse((request.end, slot)));
-            }
-            count = count.max(first + request.width);
-            give(request.root, first);
-        }
-        count
     }
 }
