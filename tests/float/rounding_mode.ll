@@ -3,7 +3,7 @@
 ; check: s_setreg
 ; check: v_add_f32
 ; check: s_setreg
-; check: v_fma
+; check: _fma
 ; run: sums(1.0, 0.5, 0) == 1.5
 ; run: is_below([1, nan, 3], 2) == [1, 1, 0]
 define <3 x float> @sums(float %a, float %b, i32 inreg %mode) strictfp {

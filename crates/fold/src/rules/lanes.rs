@@ -50,7 +50,7 @@ fn nodes(graph: &Graph, bytes: Bytes, width: usize) -> Option<Lanes<Node>> {
             return None;
         }
         let inst = graph.definition(register.operand()).filter(|_| register.operand().is_vector())?;
-        *node = Some(match (inst.op.info().defs[0].is_packed(), first, width) {
+        *node = Some(match (inst.op.info().srcs[0].is_packed() && inst.op.info().defs[0].is_packed(), first, width) {
             (false, 0, _) => Node::new(inst),
             (true, 0 | 2, 1) => Node::half(graph, inst, first == 2)?,
             _ => return None,

@@ -3,11 +3,11 @@
 use wavefold_ir::graph::refill;
 
 use super::Analysis;
-use crate::graph::{Graph, Op, Ref};
+use crate::graph::{Binary, Graph, Op, Ref};
 use crate::shape::Shape;
 
 #[inline]
-fn has_effect(graph: &Graph, node: Ref) -> bool {
+pub fn has_effect(graph: &Graph, node: Ref) -> bool {
     match graph[node].op {
         Op::Store | Op::Atomic | Op::Fence | Op::Call => true,
         Op::Load => graph.access(node).is_ordered(),
@@ -77,8 +77,22 @@ impl Analysis {
         node
     }
 
+    /// A counter's step goes last, if only its phi reads it. The counter then needs no second register.
     pub(super) fn order_nodes(&mut self, shape: &Shape, graph: &Graph) {
+        let is_step = |node: &Ref| {
+            let counter = graph[*node].args[0];
+            graph[*node].op == Op::Binary(Binary::Add)
+                && graph[*node].dwords == 1
+                && graph[counter].op == Op::Phi
+                && graph[counter].args[1] == *node
+                && shape.block(graph[counter].block).innermost == shape.block(graph[*node].block).innermost
+        };
+        self.work.clear();
+        self.work.extend(self.latch_values.iter().copied().filter(|node| self.uses[node.index()] == 1).filter(is_step));
+        self.work.iter().for_each(|step| self.uses[step.index()] = 0);
         let live = graph.nodes.iter().zip(&self.uses).zip(0..).filter(|((_, uses), _)| **uses != 0);
-        self.order.group(shape.blocks.len(), live.map(|((node, _), index)| (node.block, Ref(index))));
+        let steps = self.work.iter().map(|&step| (graph[step].block, step));
+        self.order.group(shape.blocks.len(), live.map(|((node, _), index)| (node.block, Ref(index))).chain(steps));
+        self.work.drain(..).for_each(|step| self.uses[step.index()] = 1);
     }
 }

@@ -1,10 +1,11 @@
 //! Moves a pure node down to the one block that uses it. It then runs only when it is needed, and the wait for a load
-//! that it reads comes later.
+//! that it reads comes later. A load from LDS moves too, if it passes no effect: it is quick, and its registers are not.
 
 use wavefold_ir::graph::{NONE, refill};
 
 use super::Analysis;
-use crate::graph::{Graph, Op, Ref};
+use super::liveness::has_effect;
+use crate::graph::{Graph, Op, Ref, Space};
 use crate::shape::Shape;
 
 /// Users in several blocks, or a phi.
@@ -29,6 +30,7 @@ impl Analysis {
         for &root in graph.results.iter().chain(&self.latch_values) {
             note(&mut self.user_blocks, root, SCATTERED);
         }
+        let mut next_effect = NONE;
         for node in (0..graph.nodes.len() as u32).rev().map(Ref).filter(|node| self.uses[node.index()] != 0) {
             let (from, to, op) = (graph[node].block, self.user_blocks[node.index()], graph[node].op);
             let is_movable = matches!(
@@ -42,9 +44,14 @@ impl Analysis {
                     | Op::MulAddWide { .. }
                     | Op::Pure(_)
                     | Op::Tuple
-            );
+            ) || op == Op::Load && graph.access(node).space == Space::Local && to <= next_effect;
+            let is_movable = is_movable && !has_effect(graph, node);
+            if has_effect(graph, node) {
+                next_effect = from;
+            }
             if is_movable && to < SCATTERED && to != from && shape.block(to).innermost == shape.block(from).innermost {
-                let is_only_user = |arg: &&Ref| self.uses[arg.index()] == 1 && graph[**arg].op != Op::Const;
+                let is_only_user =
+                    |arg: &&Ref| **arg != Ref::NONE && self.uses[arg.index()] == 1 && graph[**arg].op != Op::Const;
                 let added = graph.args(node).iter().filter(is_only_user).count().saturating_sub(1) as u32;
                 if self.added_values[to as usize] + added <= MOST_ADDED_VALUES {
                     self.added_values[to as usize] += added;

@@ -152,13 +152,27 @@ impl<'a> Builder<'a> {
         node
     }
 
-    /// Moves a node out of the arm of a nearby branch, if the other arm or what follows the branch wants it too.
+    /// Moves a node up to where the current block can share it, if that costs little.
     #[cold]
     fn lift(&mut self, node: Ref) -> bool {
+        let above = self.home_of_tuple(node).or_else(|| self.fork_above(node));
+        above.map(|block| self.graph.move_to(node, block)).is_some()
+    }
+
+    /// Loaded dwords can be joined where they arrive. Joined twice, they would seem to need their registers twice.
+    fn home_of_tuple(&self, node: Ref) -> Option<u32> {
+        let is_loaded = |&part: &Ref| self[part].op == Op::Part && self.known(part).is_divergent;
+        let parts = Some(self.args(node)).filter(|parts| self[node].op == Op::Tuple && parts.iter().all(is_loaded))?;
+        let home = parts.iter().map(|&part| self[part].block).max()?;
+        self.shape.innermost(home).is_none_or(|around| around.contains(self.block)).then_some(home)
+    }
+
+    /// The branch that leads to the node's block, if we are in its other arm or shortly after both.
+    fn fork_above(&self, node: Ref) -> Option<u32> {
         const MOST_BLOCKS_APART: u32 = 4;
         let (shape, arm) = (self.shape, self[node].block);
         let fork = shape.block(arm).dominator;
-        let Exit::Branch(_, targets) = shape.block(fork).exit else { return false };
+        let Exit::Branch(_, targets) = shape.block(fork).exit else { return None };
         let other = targets[usize::from(targets[0] == arm)];
         let rejoins = shape.block(arm).exit.successors() == [other] && shape.dominates(other, self.block);
         let may_move = targets.contains(&arm)
@@ -166,10 +180,7 @@ impl<'a> Builder<'a> {
             && shape.dominates(fork, self.block)
             && [arm, self.block].iter().all(|&block| shape.block(block).innermost == shape.block(fork).innermost)
             && self.args(node).iter().all(|&arg| shape.dominates(self[arg].block, fork));
-        if may_move {
-            self.graph.move_to(node, fork);
-        }
-        may_move
+        may_move.then_some(fork)
     }
 
     /// A node that stays in the current block and is never shared.

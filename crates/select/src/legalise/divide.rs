@@ -43,23 +43,36 @@ impl Legaliser<'_> {
             let quotient = self.signed_quotient(a, divisor);
             return [quotient, self.remainder(a, b, quotient)];
         }
-        let [(a, a_sign), (b, b_sign)] = [a, b].map(|value| {
-            let top = self.graph.binary_with(AShr, self.graph.part(value, bits / 32 - 1), 31);
-            let sign = self.graph.tuple(&vec![top; bits as usize / 32]);
-            let magnitude = if bits == 64 && self.graph.is_sign_extended(value) {
-                let low = self.negate_if(self.graph.part(value, 0), top);
-                self.graph.widen(low, false)
-            } else {
-                self.negate_if(value, sign)
-            };
-            if bits == 32 && self.graph.constant_of(top).is_none() {
-                self.graph.assume(magnitude, 0, 1 << (self.graph.known(value).signed_bits - 1));
-            }
-            (magnitude, sign)
-        });
-        let [quotient, remainder] = self.unsigned_divide(bits, a, b);
-        let sign = self.arithmetic(Xor, a_sign, b_sign);
-        [self.negate_if(quotient, sign), self.negate_if(remainder, a_sign)]
+        let [dividend, divisor] = [a, b].map(|value| self.magnitude(bits, value));
+        let [quotient, remainder] = self.unsigned_divide(bits, dividend, divisor);
+        let [a_top, b_top] = [a, b].map(|value| self.graph.part(value, bits / 32 - 1));
+        let signs_differ = match (self.graph.known(a_top).is_not_negative(), self.graph.known(b_top).is_not_negative())
+        {
+            (true, _) => b_top,
+            (_, true) => a_top,
+            _ => self.graph.binary(Xor, a_top, b_top),
+        };
+        [(quotient, signs_differ), (remainder, a_top)].map(|(result, top)| {
+            let sign = self.graph.binary_with(AShr, top, 31);
+            let sign = self.graph.tuple(&vec![sign; bits as usize / 32]);
+            self.negate_if(result, sign)
+        })
+    }
+
+    /// The absolute value, as an unsigned number.
+    fn magnitude(&mut self, bits: u32, value: Ref) -> Ref {
+        if self.graph.known(self.graph.part(value, bits / 32 - 1)).is_not_negative() {
+            return value;
+        }
+        if bits == 64 && self.graph.is_sign_extended(value) {
+            let low = self.magnitude(32, self.graph.part(value, 0));
+            return self.graph.widen(low, false);
+        }
+        let magnitude = self.absolute(bits, value);
+        if bits == 32 && self.graph.constant_of(magnitude).is_none() {
+            self.graph.assume(magnitude, 0, 1 << (self.graph.known(value).signed_bits - 1));
+        }
+        magnitude
     }
 
     /// Rounds towards zero, for a divisor of 2 or more.

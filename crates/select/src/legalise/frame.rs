@@ -1,7 +1,7 @@
 //! Places stack objects. Those that are never in use at the same time share their bytes.
 //!
 //! An object is in use from its first access to its last in layout order, which no path runs against except in a
-//! loop. One whose address goes anywhere but to a load or a store is in use throughout.
+//! loop, unless one block has all its accesses and first writes it whole. One whose address goes anywhere but to a load or a store is in use throughout.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -24,6 +24,8 @@ struct Object {
     alloca: Value,
     /// `None` until it is seen to be used.
     span: Option<(Time, Time)>,
+    /// The same without regard to loops, if nothing in it outlives one visit to a block.
+    own_span: Option<(Time, Time)>,
 }
 
 impl Legaliser<'_> {
@@ -40,9 +42,9 @@ impl Legaliser<'_> {
             .sort_by_key(|object| std::cmp::Reverse((function[object.alloca].detail, function[object.alloca].args[0])));
         let mut placed: Vec<(Range<u64>, (Time, Time))> = Vec::new();
         let mut size = 0u64;
-        for Object { alloca, span } in objects {
+        for Object { alloca, span, own_span } in objects {
             self.current = alloca;
-            let (inst, span) = (&function[alloca], span.unwrap_or_default());
+            let (inst, span) = (&function[alloca], own_span.or(span).unwrap_or_default());
             let align = 1u64 << inst.detail.min(24);
             // A kernel's frame starts at 0. A callable function may need room to round up.
             let slack = if function.is_kernel { 0 } else { align.saturating_sub(FRAME_ALIGNMENT.into()) };
@@ -85,7 +87,7 @@ impl Legaliser<'_> {
                 if inst.op == Op::Alloca {
                     is_in_frame[value.0 as usize] = true;
                     object_of.insert(value, objects.len());
-                    objects.push(Object { alloca: value, span: None });
+                    objects.push(Object { alloca: value, span: None, own_span: None });
                 } else if inst.op == Op::Phi {
                     phis.push(inst);
                 }
@@ -105,14 +107,24 @@ impl Legaliser<'_> {
                         (Op::Load | Op::Store, 1) => now,
                         _ => throughout,
                     };
-                    let span = &mut objects[object].span;
+                    let Object { alloca, span, own_span } = &mut objects[object];
+                    let fills = inst.op == Op::Store
+                        && operand == *alloca
+                        && function[inst.value(1)].ty.bits() / 8 >= function[operand].args[0];
+                    let start = if span.is_none() && fills { Some((block, count)) } else { own_span.map(|own| own.0) };
+                    *own_span = start
+                        .filter(|start| start.0 == block && (first, last) == now)
+                        .map(|start| (start, (block, count)));
                     *span = Some(span.map_or((first, last), |known| (known.0.min(first), known.1.max(last))));
                 });
             }
         }
         // What a loop's phi gets from the latch comes after it.
         for (_, source) in phis.into_iter().flat_map(|phi| function.incoming(phi)) {
-            object_of.get(&source).into_iter().for_each(|&object| objects[object].span = Some(throughout));
+            object_of
+                .get(&source)
+                .into_iter()
+                .for_each(|&object| (objects[object].span, objects[object].own_span) = (Some(throughout), None));
         }
         objects
     }
