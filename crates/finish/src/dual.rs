@@ -13,11 +13,10 @@ use crate::shorten::commuted;
 const WINDOW: usize = 12;
 
 pub fn pair(listing: &mut Listing, target: &Target) {
-    let halves: Vec<Op> = target.dual_halves().map(|half| half.1).collect();
-    if halves.is_empty() {
+    if target.dual_halves().next().is_none() {
         return;
     }
-    let is_candidate = |inst: &Inst| inst.encoding == Encoding::Native && halves.contains(&inst.op);
+    let is_candidate = |inst: &Inst| inst.encoding == Encoding::Native && target.dual_opcode(inst.op).is_some();
     for run in 0..listing.run_count() {
         let places = listing.run(run);
         let insts = &mut listing.insts[places];
@@ -30,13 +29,28 @@ pub fn pair(listing: &mut Listing, target: &Target) {
     }
 }
 
-fn overlap(these: &[Operand], those: &[Operand]) -> bool {
-    these.iter().any(|&this| those.iter().any(|&that| Span::of(this).overlaps(Span::of(that))))
+/// The registers of a candidate, which has one result.
+struct Registers {
+    result: Span,
+    sources: [Span; 3],
 }
 
-/// A candidate has one result.
-fn needs_result(candidate: &Inst, earlier: &Inst) -> bool {
-    overlap(&earlier.defs, &candidate.srcs[..3]) || overlap(&earlier.defs, &candidate.defs[..1])
+impl Registers {
+    #[inline]
+    fn of(candidate: &Inst) -> Self {
+        Self { result: Span::of(candidate.defs[0]), sources: [0, 1, 2].map(|slot| Span::of(candidate.srcs[slot])) }
+    }
+
+    #[inline]
+    fn needs_result_of(&self, earlier: &Inst) -> bool {
+        let is_needed = |written: Span| written.overlaps_any(&self.sources) | written.overlaps(self.result);
+        earlier.defs.iter().any(|&written| !written.is_none() && is_needed(Span::of(written)))
+    }
+
+    #[inline]
+    fn overwrites_source_of(&self, earlier: &Inst) -> bool {
+        self.result.overlaps_any(&earlier.srcs.map(Span::of))
+    }
 }
 
 /// Whether a vector instruction may move above this one, if their operands allow.
@@ -54,8 +68,10 @@ fn pair_first(insts: &mut [Inst], is_candidate: impl Fn(&Inst) -> bool, target: 
         let (first, between, second) = (&insts[0], &insts[1..place], &insts[place]);
         if (first.defs[0].value ^ second.defs[0].value) & 1 == 1
             && is_candidate(second)
-            && !needs_result(second, first)
-            && between.iter().all(|other| !needs_result(second, other) && !overlap(&second.defs[..1], &other.srcs))
+            && let moving = Registers::of(second)
+            && !moving.needs_result_of(first)
+            // What it depends on is mostly just before it.
+            && between.iter().rev().all(|other| !moving.needs_result_of(other) && !moving.overwrites_source_of(other))
             && let Some(pair) = as_pair(first, second, target)
         {
             insts[1..=place].rotate_right(1);
@@ -85,7 +101,7 @@ fn as_pair(first: &Inst, second: &Inst, target: &Target) -> Option<[Inst; 2]> {
         target.validate_pair(&pair[0], &pair[1]).is_ok().then_some(pair)
     };
     // The first half must not overwrite a source of the second.
-    let may_swap = !overlap(&second.defs[..1], &first.srcs);
+    let may_swap = !Registers::of(second).overwrites_source_of(first);
     forms(first).find_map(|one| {
         forms(second).find_map(|other| halves(one, other).or_else(|| halves(other, one).filter(|_| may_swap)))
     })

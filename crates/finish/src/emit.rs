@@ -93,10 +93,9 @@ impl Emitter {
                 match (inst.op, inst.encoding) {
                     (Op::p_wait | Op::s_waitcnt, _) | (_, Encoding::DualX) => {}
                     (_, Encoding::DualY) => {
-                        let first = &insts[place - 1];
                         delays.before(&insts[place - 1..=place], &target, words);
-                        wavefold_isa::encode_pair(&target, first, inst, words)
-                            .map_err(|why| unencodable(&target, first, why))?;
+                        // `dual` has validated it.
+                        wavefold_isa::encode_valid_pair(&target, &insts[place - 1], inst, words);
                     }
                     _ => {
                         if has_delays {

@@ -30,12 +30,11 @@ pub fn clause(length: usize) -> Option<Inst> {
 pub fn gains_from_freeing_registers(listing: &Listing, target: &Target) -> bool {
     let may_use_scratch =
         |inst: &Inst| matches!(inst.op.unit(), Unit::Scratch | Unit::Flat) || inst.op == Op::s_swappc_b64;
-    let is_limiting = |inst: &Inst| {
-        inst.defs[0].is_vector() && target.occupancy(inst.defs[0].registers().end, 0) < target.max_waves()
-    };
+    let results = listing.insts.iter().map(|inst| inst.defs[0]).filter(|result| result.is_vector());
+    let registers = || results.map(|result| result.registers().end).max();
     target.has(Feature::EarlyRegisterRelease)
         && listing.is_kernel
-        && listing.insts.iter().any(is_limiting)
+        && registers().is_some_and(|registers| target.occupancy(registers, 0) < target.max_waves())
         && !listing.insts.iter().any(may_use_scratch)
 }
 
@@ -55,12 +54,11 @@ impl Pipeline {
         self.0 = [result, self.0[0], self.0[1], self.0[2]];
     }
 
-    /// How many instructions back the newest result is that `insts` read too early, and when it is ready.
-    fn dependency(&self, insts: &[Inst], depth: usize, now: u32) -> Option<(u32, u32)> {
+    /// How many instructions back the newest result is among `sources` that is not ready, and when it is.
+    #[inline]
+    fn dependency(&self, sources: &[Span], depth: usize, now: u32) -> Option<(u32, u32)> {
         let is_read = |result: &InFlight| {
-            insts
-                .iter()
-                .any(|inst| inst.srcs[..3].iter().any(|&source| Span::of(source).overlaps_any(&result.registers)))
+            result.registers.iter().any(|written| !written.is_empty() && written.overlaps_any(sources))
         };
         let back =
             self.0[..depth].iter().position(|result| result.ready > now + Delays::TOLERATED && is_read(result))?;
@@ -109,8 +107,10 @@ impl Delays {
     pub fn before(&mut self, insts: &[Inst], target: &Target, words: &mut Vec<u32>) {
         let (first, unit) = (&insts[0], insts[0].op.unit());
         if unit.is_vector_alu() {
-            let vector = self.vector.dependency(insts, 4, self.now);
-            let transcendental = self.transcendental.dependency(insts, 3, self.now);
+            let sources = [first, &insts[insts.len() - 1]].map(|half| [0, 1, 2].map(|slot| Span::of(half.srcs[slot])));
+            let sources = sources[..insts.len()].as_flattened();
+            let vector = self.vector.dependency(sources, 4, self.now);
+            let transcendental = self.transcendental.dependency(sources, 3, self.now);
             let transcendental = transcendental.map(|(back, ready)| (back + Self::TRANSCENDENTAL_CODES, ready));
             if let Some((code, ready)) = vector.into_iter().chain(transcendental).max_by_key(|found| found.1) {
                 self.now = ready;

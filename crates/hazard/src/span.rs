@@ -4,8 +4,8 @@ use std::fmt;
 
 use wavefold_isa::{Kind, Operand};
 
-/// The numbers that each kind of operand has.
-const FILE: u16 = 256;
+/// The numbers that each kind of operand has. Those past 256 keep the low registers of the files apart in a footprint.
+const FILE: u16 = 256 + 40;
 const SCALARS: u16 = Kind::Sgpr as u16 * FILE;
 
 /// A run of physical registers. It is empty for an absent operand.
@@ -52,15 +52,13 @@ impl Span {
 
     #[inline]
     pub(crate) const fn is_vector(self) -> bool {
-        (self.first / FILE == Kind::Vgpr as u16) | (self.first / FILE == Kind::Agpr as u16)
+        self.first >= Kind::Vgpr as u16 * FILE && self.first < (Kind::Agpr as u16 + 1) * FILE
     }
 
     /// One bit for each register, modulo 64. Spans that overlap have a bit in common.
     #[inline]
     pub(crate) const fn footprint(self) -> u64 {
-        // The files are set apart, so that their low registers do not share bits.
-        let place = self.first + self.first / FILE * 40;
-        ((1_u64 << ((self.end - self.first) & 63)) - 1).rotate_left(place as u32)
+        ((1_u64 << ((self.end - self.first) & 63)) - 1).rotate_left(self.first as u32)
     }
 
     /// One bit for each of the numbered scalar registers and VCC that it covers.

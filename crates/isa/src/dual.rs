@@ -25,15 +25,28 @@ static HALVES: [(u32, Op, &str); 19] = [
     (18, Op::v_and_b32, "v_dual_and_b32"),
 ];
 
+/// For each opcode, its place in `HALVES`, or one past the end.
+static PLACES: [u8; Op::COUNT] = {
+    let (mut places, mut place) = ([HALVES.len() as u8; Op::COUNT], 0);
+    while place < HALVES.len() {
+        places[HALVES[place].1 as usize] = place as u8;
+        place += 1;
+    }
+    places
+};
+
 impl Target {
     /// The number, opcode and mnemonic of each half of a dual-issue pair that this target has.
     pub fn dual_halves(&self) -> impl Iterator<Item = (u32, Op, &'static str)> {
-        let halves = if self.has(Feature::DualIssue) && self.wave_size() == 32 { &HALVES[..] } else { &[] };
-        // The dot products can be halves even where they cannot stand alone.
-        halves.iter().copied().filter(|&(number, op, _)| self.supports(op) || matches!(number, 12 | 13))
+        HALVES.iter().copied().filter(|half| self.dual_opcode(half.1).is_some())
     }
 
-    pub(crate) fn dual_opcode(&self, op: Op) -> Option<u32> {
-        self.dual_halves().find(|half| half.1 == op).map(|half| half.0)
+    /// The number that an opcode has as half of a pair.
+    #[inline]
+    pub fn dual_opcode(&self, op: Op) -> Option<u32> {
+        let &(number, ..) = HALVES.get(usize::from(PLACES[op as usize]))?;
+        // The dot products can be halves even where they cannot stand alone.
+        let exists = self.supports(op) || matches!(number, 12 | 13);
+        (exists && self.has(Feature::DualIssue) && self.wave_size() == 32).then_some(number)
     }
 }

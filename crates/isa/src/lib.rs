@@ -22,7 +22,7 @@ mod traits;
 mod validate;
 mod waits;
 
-pub use codec::{Decoded, MAX_WORDS, decode, encode, encode_pair, encode_valid};
+pub use codec::{Decoded, MAX_WORDS, decode, encode, encode_pair, encode_valid, encode_valid_pair};
 pub use feature::*;
 pub use form::*;
 pub use image::{DIMENSIONS, MAX_IMAGE_ADDRESSES};

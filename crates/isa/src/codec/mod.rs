@@ -50,16 +50,22 @@ pub fn encode_valid(target: &Target, inst: &Inst, out: &mut Vec<u32>) {
 /// Appends a dual-issue pair.
 pub fn encode_pair(target: &Target, x: &Inst, y: &Inst, out: &mut Vec<u32>) -> Result<(), Refusal> {
     target.validate_pair(x, y)?;
+    target.validate_final(&Inst { encoding: Encoding::DualX, ..*x })?;
+    target.validate_final(&Inst { encoding: Encoding::DualY, ..*y })?;
+    encode_valid_pair(target, x, y, out);
+    Ok(())
+}
+
+/// As `encode_pair`, for halves on physical registers that are known to pass `Target::validate_pair`.
+pub fn encode_valid_pair(target: &Target, x: &Inst, y: &Inst, out: &mut Vec<u32>) {
     let mut writer = Writer::new(target, *x, [opcode::DUAL, 0, 0, 0, 0]);
     for (half, encoding) in [(x, Encoding::DualX), (y, Encoding::DualY)] {
         writer.start(Inst { encoding, ..*half });
-        target.validate_final(&writer.inst)?;
         let (at, width) = opcode::dual_field(encoding);
         writer.bits(at, width, target.dual_opcode(half.op).unwrap_or_default());
         writer.dual_half();
     }
     writer.finish(out);
-    Ok(())
 }
 
 /// Reads the instruction at the start of `words` as the hardware would: it ignores unused fields, and does not ask
