@@ -96,13 +96,15 @@ impl Inst {
 
 impl Function {
     /// Visits each value that the instruction reads.
-    #[inline]
+    #[inline(always)]
     pub fn for_each_operand(&self, inst: &Inst, mut visit: impl FnMut(Value)) {
         for &operand in &inst.args[..inst.direct_operands()] {
             visit(Value(operand));
         }
         if let Some(indices) = inst.pooled_operands() {
-            indices.for_each(|index| visit(Value(self.pool[index])));
+            for index in indices {
+                visit(Value(self.pool[index]));
+            }
         }
     }
 

@@ -26,6 +26,8 @@ pub enum Kind {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+// As one aligned word, it is moved and compared at once.
+#[repr(C, align(4))]
 pub struct Type {
     pub kind: Kind,
     /// Vector length less one, so 0 for a scalar: `<1 x T>` is `T`.

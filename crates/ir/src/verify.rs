@@ -103,12 +103,15 @@ impl Verifier {
     }
 
     /// A value outside all blocks is taken on trust here, and queued for `constant_expressions`.
-    #[inline]
+    #[inline(always)]
     fn is_available(&mut self, value: Value, user: Place) -> bool {
         let place = self.places[value.0 as usize];
-        if (place.block == user.block || place.block == 0) && place.index < user.index {
-            return true;
-        }
+        ((place.block == user.block) | (place.block == 0)) & (place.index < user.index)
+            || self.is_available_from_afar(value, place, user)
+    }
+
+    #[inline(never)]
+    fn is_available_from_afar(&mut self, value: Value, place: Place, user: Place) -> bool {
         if place.block == NONE {
             self.places[value.0 as usize] = Place::EVERYWHERE;
             self.expressions.push(value);

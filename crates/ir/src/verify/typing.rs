@@ -2,7 +2,7 @@
 
 use crate::{AtomicOp, Diagnostic, Function, Inst, Kind, Module, Op, Ordering, Result, Type, Value};
 
-#[inline]
+#[inline(always)]
 pub(super) fn check(module: &Module, function: &Function, value: Value) -> Result<()> {
     if is_well_typed(module, function, &function[value]) { Ok(()) } else { Err(mismatch(module, function, value)) }
 }

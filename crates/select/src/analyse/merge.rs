@@ -127,7 +127,7 @@ impl Analysis {
 
     fn consider(&mut self, job: Job, graph: &Graph, node: Ref) {
         let (access, is_store) = (graph.access(node), graph[node].op == Op::Store);
-        if self.merging.stores.iter().any(|store| may_overlap(graph, store.node, node)) {
+        if !access.is_unclobbered && self.merging.stores.iter().any(|store| may_overlap(graph, store.node, node)) {
             self.close(job, graph, true, |_| true);
         }
         if is_store {
@@ -160,8 +160,8 @@ impl Analysis {
     /// Forms groups from the open stores or loads that `is_due` picks.
     fn close(&mut self, job: Job, graph: &Graph, is_store: bool, is_due: impl Fn(&Candidate) -> bool) {
         let open = if is_store { &mut self.merging.stores } else { &mut self.merging.loads };
-        if open.is_empty() {
-            return;
+        if open.len() < 2 {
+            return open.retain(|candidate| !is_due(candidate));
         }
         let mut batch = std::mem::take(&mut self.merging.batch);
         batch.clear();
