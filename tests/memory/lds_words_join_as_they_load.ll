@@ -1,7 +1,7 @@
 ; Two words from LDS go into the halves of one register, in either order, where the target keeps the other half.
 ; check-count-2[gfx900 gfx1030 gfx1100 gfx1201]: u16_d16_hi
 ; check-not[gfx942]: d16_hi
-; run: join(256, 0x1111, 0x2222) == <0x22221111, 0x11112222>, block 1
+; run: join(256, 0x1111, 0x2222) == <0x22221111, 0x11112222>
 define <2 x i32> @join(ptr addrspace(3) %lds, i16 %a, i16 %b) {
   %far = getelementptr i8, ptr addrspace(3) %lds, i32 100
   store i16 %a, ptr addrspace(3) %lds
