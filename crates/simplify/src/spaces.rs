@@ -5,7 +5,7 @@
 //! argument, or is loaded from constant memory, is global. Leaves unused casts for `clean`.
 
 use wavefold_ir::graph::{NONE, refill};
-use wavefold_ir::{BlockId, Function, Inst, Kind, Op, Type, Value, space};
+use wavefold_ir::{BlockId, Flags, Function, Inst, Kind, Op, Type, Value, space};
 
 use crate::edit::{Edit, Writer};
 use crate::flow::Flow;
@@ -21,6 +21,9 @@ pub(crate) struct SpaceInference {
     pointers: Vec<Value>,
     spaces: Vec<u16>,
     twins: Vec<u32>,
+    /// Some flat pointer into LDS or scratch may leave its object. Its twin, which wraps at 32 bits, then tells where
+    /// an access goes but not what the pointer is.
+    has_strays: bool,
 }
 
 fn is_flat(inst: &Inst) -> bool {
@@ -49,12 +52,27 @@ impl SpaceInference {
         if !self.infer(function) || !values().any(|value| has_gain(self, value)) {
             return false;
         }
+        self.has_strays = self.pointers.iter().any(|&pointer| {
+            let inst = &function[pointer];
+            matches!(inst.op, Op::PtrIndex | Op::PtrOffset)
+                && !inst.flags.contains(Flags::NO_SIGNED_WRAP)
+                && self.has_short_twin(pointer)
+        });
         self.rewrite(&mut Writer::new(function), flow);
         true
     }
 
     fn known(&self, pointer: Value) -> Option<u16> {
         self.spaces.get(pointer.0 as usize).copied().filter(|&space| space != ANY && space != space::FLAT)
+    }
+
+    fn has_short_twin(&self, pointer: Value) -> bool {
+        matches!(self.known(pointer), Some(space::LOCAL | space::PRIVATE))
+    }
+
+    /// Whether a pointer's twin can stand for it everywhere.
+    fn is_replaced(&self, pointer: Value) -> bool {
+        self.known(pointer).is_some() && !(self.has_strays && self.has_short_twin(pointer))
     }
 
     fn infer(&mut self, function: &Function) -> bool {
@@ -116,12 +134,15 @@ impl SpaceInference {
             let first_phi = phis.len();
             for index in old.clone().take(phi_count) {
                 let (value, _) = writer.visit(index);
-                match self.known(value) {
-                    Some(space) => phis.push((value, self.split(writer, value, space))),
-                    None => writer.place(value),
+                phis.extend(self.known(value).map(|space| (value, self.split(writer, value, space))));
+                if !self.is_replaced(value) {
+                    writer.place(value);
                 }
             }
-            phis[first_phi..].iter().for_each(|&(cast, _)| writer.place(cast));
+            phis[first_phi..]
+                .iter()
+                .filter(|&&(cast, _)| self.is_replaced(cast))
+                .for_each(|&(cast, _)| writer.place(cast));
             old.skip(phi_count).for_each(|index| self.rewrite_inst(writer, index));
         }
         phis.into_iter().for_each(|(_, twin)| self.use_twins(writer.function, twin));
@@ -130,7 +151,7 @@ impl SpaceInference {
     fn rewrite_inst(&mut self, writer: &mut Writer, index: usize) {
         let (value, inst) = writer.visit(index);
         let both_known = inst.op == Op::ICmp
-            && self.known(inst.value(0)).is_some()
+            && self.is_replaced(inst.value(0))
             && self.known(inst.value(0)) == self.known(inst.value(1));
         for operand in 0..if both_known { 2 } else { accessed_operands(inst.op) } {
             if self.known(inst.value(operand)).is_some() {
@@ -160,11 +181,15 @@ impl SpaceInference {
         }
     }
 
-    /// Emits the twin, with the old operands, and turns the value into a cast that is yet to be placed.
+    /// Emits the twin, with the old operands, and turns a value that it replaces into a cast. That is yet to be placed.
     fn split(&mut self, writer: &mut Writer, value: Value, space: u16) -> Value {
         let inst = writer.function[value];
-        let twin = writer.emit(Inst { ty: Type::pointer(space), ..inst });
-        writer.function[value] = Inst::new(Op::AddrSpaceCast, inst.ty, [twin.0, 0, 0]);
+        let twin = writer.function.add_clone(value);
+        writer.function[twin].ty = Type::pointer(space);
+        writer.place(twin);
+        if self.is_replaced(value) {
+            writer.function[value] = Inst::new(Op::AddrSpaceCast, inst.ty, [twin.0, 0, 0]);
+        }
         self.twins[value.0 as usize] = twin.0;
         twin
     }
