@@ -101,8 +101,10 @@ impl Legaliser<'_> {
     fn unsigned_divide(&mut self, bits: u32, a: Ref, b: Ref) -> [Ref; 2] {
         match bits {
             32 => match self.graph.constant_of(b) {
-                Some(divisor @ 1..) => self.divide_by_constant(a, divisor),
-                _ => self.divide_dwords(a, b),
+                // This cannot run, but its remainder would be `a` itself, of which nothing may be assumed.
+                Some(0) => [b, b],
+                Some(divisor) => self.divide_by_constant(a, divisor),
+                None => self.divide_dwords(a, b),
             },
             64 if self.graph.is_zero_extended(a) => {
                 let (dividend, [low, high]) = (self.graph.part(a, 0), self.graph.halves(b));
