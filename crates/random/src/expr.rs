@@ -81,8 +81,7 @@ pub(crate) enum Op {
     Select,
     /// `fptosi` and `fptoui` give zero outside a safe range; `fptosi.sat` and `fptoui.sat` are the intrinsics.
     Cast(&'static str),
-    /// A NaN becomes zero bits, a denormal is flushed if the program's are, and bits become a float with the top bit
-    /// of the exponent clear.
+    /// A NaN becomes zero. On the way from a float, a denormal is flushed if the program's are.
     Bitcast,
 
     /// A vector of its operands.
@@ -96,7 +95,7 @@ pub(crate) enum Op {
 
     /// A pointer to the start of an array.
     Base(Space),
-    /// A pointer plus a signed index times this many bytes.
+    /// A pointer plus a signed index times this many bytes. If it is bare, they are added as integers.
     Offset(u32),
     Load(Access),
     /// `atomicrmw`, or `cmpxchg` with the expected value before the new one.
@@ -138,11 +137,13 @@ pub(crate) struct Expr {
     pub args: Vec<Expr>,
     /// Flags such as `nuw`, or nothing. A program in which one does not hold has no defined results.
     pub promise: &'static str,
+    /// Another promise: that the guard which closes its result changes nothing, so that it is left out.
+    pub is_bare: bool,
 }
 
 impl Expr {
     pub fn new(ty: Type, op: Op, args: impl Into<Vec<Expr>>) -> Self {
-        Self { ty, op, args: args.into(), promise: "" }
+        Self { ty, op, args: args.into(), promise: "", is_bare: false }
     }
 
     /// An operation that has no result.

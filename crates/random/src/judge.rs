@@ -7,10 +7,11 @@ use wavefold::{Compiler, Options};
 use wavefold_emulator::{Argument, ElementType, Emulator, Launch};
 use wavefold_object::CodeObject;
 
+use crate::types::{Bits, Type};
 use crate::{Case, Machine};
 
 /// Far more than any program needs that the host is willing to compute.
-const INSTRUCTION_LIMIT: u64 = 20_000_000;
+const INSTRUCTION_LIMIT: u64 = 5_000_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Symptom {
@@ -75,6 +76,17 @@ impl Judge {
     }
 }
 
+/// An argument takes up a power of two of bytes.
+fn argument_bytes(ty: Type, elements: &[Bits]) -> Vec<u8> {
+    let bytes = elements.iter().flat_map(|element| element.to_le_bytes().into_iter().take(ty.element().bytes()));
+    bytes.chain(std::iter::repeat(0)).take(ty.bytes().next_power_of_two()).collect()
+}
+
+fn argument_text(elements: &[Bits]) -> String {
+    let text = elements.iter().map(|element| format!("{element:#x}")).collect::<Vec<_>>().join(", ");
+    if elements.len() == 1 { text } else { format!("<{text}>") }
+}
+
 /// Dwords as a file test lists them, with runs of equal ones counted.
 fn dwords(bytes: &[u8]) -> String {
     let runs = bytes.as_chunks().0.chunk_by(|one, other| one == other).map(|run| {
@@ -103,10 +115,9 @@ impl Case {
         let Self { program, results } = self;
         let expected = [("output", &results.output), ("shared buffer", &results.shared), ("input", &program.input)];
         let mut buffers = [vec![0; results.output.len()], vec![0; results.shared.len()], program.input.clone()];
-        let values: Vec<_> = program.arguments.iter().map(|argument| argument.to_le_bytes()).collect();
-        let values = values.iter().zip(program.kernel().parameter_types());
+        let values: Vec<_> = program.arguments().map(|(ty, elements)| argument_bytes(ty, elements)).collect();
         let mut arguments: Vec<_> = buffers.iter_mut().map(|buffer| Argument::Buffer(buffer)).collect();
-        arguments.extend(values.map(|(bytes, ty)| Argument::Value(&bytes[..ty.bytes()])));
+        arguments.extend(values.iter().map(|bytes| Argument::Value(bytes)));
 
         let launch = Launch { kernel, grid: [1; 3], block: program.block(), dynamic_lds: 0 };
         let mut options = wavefold_emulator::Options { instruction_limit: INSTRUCTION_LIMIT, ..Default::default() };
@@ -128,7 +139,8 @@ impl Case {
     pub fn file_test(&self, machine: Machine, comment: &str) -> String {
         let [output, shared, input] =
             [&self.results.output, &self.results.shared, &self.program.input].map(|bytes| dwords(bytes));
-        let arguments: String = self.program.arguments.iter().map(|argument| format!(", {argument:#x}")).collect();
+        let arguments: String =
+            self.program.arguments().map(|(_, elements)| format!(", {}", argument_text(elements))).collect();
         let [columns, rows, _] = self.program.block();
         let run = format!("test(i32[] to {output}, i32[] to {shared}, i32{input}{arguments}), block {columns}x{rows}");
         format!("; {comment}\n; target: {machine}\n; run: {run}\n{}", self.ir())

@@ -11,15 +11,19 @@ use crate::emit::TRIPLE;
 use crate::judge::failure;
 use crate::{Case, Failure, Machine, Symptom};
 
-/// One verdict for each case. They are compiled in one run, which is split only if it fails.
-pub fn judge_llc(llc: &Path, cases: &[Case], machine: Machine) -> Result<Vec<Result<(), Failure>>> {
+/// One verdict for each case. They are compiled in one run with `-O{level}`, which is split only if it fails.
+pub fn judge_llc(llc: &Path, level: u8, cases: &[Case], machine: Machine) -> Result<Vec<Result<(), Failure>>> {
     let mut input = tempfile::NamedTempFile::new()?;
     let definitions = cases.iter().enumerate().map(|(number, case)| case.program.definitions(&format!(".{number}")));
     input.write_all(std::iter::once(TRIPLE.into()).chain(definitions).collect::<String>().as_bytes())?;
     let target = [format!("-mcpu={}", machine.0.name()), format!("-mattr={}", machine.features())];
     let mut command = Command::new(llc);
     // Naming the frames of a crash takes longer than compiling does.
-    command.args(["-O1", "-filetype=obj", "-o", "-", "--disable-symbolication"]).args(target).arg(input.path());
+    command
+        .arg(format!("-O{level}"))
+        .args(["-filetype=obj", "-o", "-", "--disable-symbolication"])
+        .args(target)
+        .arg(input.path());
     let output = command.output().with_context(|| format!("cannot run {}", llc.display()))?;
     if output.status.success() {
         let object = CodeObject::parse(&output.stdout)?;
@@ -33,5 +37,5 @@ pub fn judge_llc(llc: &Path, cases: &[Case], machine: Machine) -> Result<Vec<Res
         return Ok(vec![Err(failure(Symptom::Refused, String::from_utf8_lossy(&output.stderr)))]);
     }
     let (first, second) = cases.split_at(cases.len() / 2);
-    Ok([judge_llc(llc, first, machine)?, judge_llc(llc, second, machine)?].concat())
+    Ok([judge_llc(llc, level, first, machine)?, judge_llc(llc, level, second, machine)?].concat())
 }

@@ -35,6 +35,9 @@ struct Arguments {
     /// Test this llc's code instead, which tests the generator and the emulator too
     #[arg(long, value_name = "PROGRAM")]
     llc: Option<PathBuf>,
+    /// How much llc optimises
+    #[arg(long, value_name = "LEVEL", default_value_t = 0, value_parser = clap::value_parser!(u8).range(..4), requires = "llc")]
+    llc_level: u8,
     /// Print the kernels as file tests, and compile nothing
     #[arg(long)]
     print: bool,
@@ -57,7 +60,7 @@ struct Campaign {
 impl Campaign {
     fn verdicts(&mut self, cases: &[Case], machine: Machine) -> Result<Vec<Result<(), Failure>>> {
         match &self.arguments.llc {
-            Some(llc) => judge_llc(llc, cases, machine),
+            Some(llc) => judge_llc(llc, self.arguments.llc_level, cases, machine),
             None => Ok(cases.iter().map(|case| self.judge.judge(case, machine)).collect()),
         }
     }

@@ -5,7 +5,10 @@ use crate::types::{Bits, Kind, Type};
 
 pub(crate) const TABLE_BYTES: usize = 256;
 /// How all work-items combine values into each of the shared totals. Their order does not matter.
-pub(crate) const TOTALS: [&str; 4] = ["add", "xor", "umax", "or"];
+pub(crate) const TOTALS: [&str; 8] = ["add", "xor", "umax", "or", "sub", "min", "add", "add"];
+/// From this total on, what each update saw is used too: the first total gets the growth of this one's square, whose
+/// sum does not depend on the order either.
+pub(crate) const SQUARED_TOTALS: usize = 6;
 /// The waves' arrays follow the totals in one buffer.
 pub(crate) const TOTALS_BYTES: usize = 4 * TOTALS.len();
 /// No array's start is known to be aligned further.
@@ -19,24 +22,29 @@ pub(crate) enum Statement {
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Exit {
-    /// Goes to the target that the value numbers, or else to the last one. A truth value picks the first if it is set.
-    Branch(Expr, Vec<usize>),
+    /// Goes to the target of the case that equals the value, or else to the last one.
+    Branch(Expr, Vec<Bits>, Vec<usize>),
+    Unreachable,
     Jump(usize),
     Return(Option<Expr>),
 }
 
 impl Exit {
+    pub fn choice(condition: Expr, yes: usize, no: usize) -> Self {
+        Self::Branch(condition, vec![1], vec![yes, no])
+    }
+
     pub fn targets(&self) -> &[usize] {
         match self {
-            Self::Branch(_, targets) => targets,
+            Self::Branch(.., targets) => targets,
             Self::Jump(target) => std::slice::from_ref(target),
-            Self::Return(_) => &[],
+            Self::Return(_) | Self::Unreachable => &[],
         }
     }
 
     pub fn value(&self) -> Option<&Expr> {
         match self {
-            Self::Branch(value, _) | Self::Return(Some(value)) => Some(value),
+            Self::Branch(value, ..) | Self::Return(Some(value)) => Some(value),
             _ => None,
         }
     }
@@ -57,7 +65,7 @@ impl Block {
 
     pub fn roots_mut(&mut self) -> impl DoubleEndedIterator<Item = &mut Expr> {
         let exit = match &mut self.exit {
-            Exit::Branch(value, _) | Exit::Return(Some(value)) => Some(value),
+            Exit::Branch(value, ..) | Exit::Return(Some(value)) => Some(value),
             _ => None,
         };
         self.statements.iter_mut().map(|(Statement::Assign(_, value) | Statement::Effect(value))| value).chain(exit)
@@ -153,6 +161,7 @@ impl Flush {
 pub struct Program {
     /// The kernel is the last one. Each calls only itself and those before it.
     pub(crate) functions: Vec<Function>,
+    /// The elements of each in turn.
     pub(crate) arguments: Vec<Bits>,
     pub(crate) input: Vec<u8>,
     pub(crate) items: usize,
@@ -186,6 +195,11 @@ impl Program {
             visit(expr);
             stack.extend(&mut expr.args);
         }
+    }
+
+    pub(crate) fn arguments(&self) -> impl Iterator<Item = (Type, &[Bits])> {
+        let mut rest = &self.arguments[..];
+        self.kernel().parameter_types().filter_map(move |ty| Some((ty, rest.split_off(..ty.count as usize)?)))
     }
 
     pub(crate) fn block(&self) -> [u32; 3] {

@@ -82,9 +82,10 @@ impl Shrinker<'_> {
     }
 
     fn launch(&mut self) {
-        let edits: [fn(&mut Program); 9] = [
+        let edits: [fn(&mut Program); 10] = [
             |program| program.limits.clear(),
             |program| program.for_each_expression(|expr| expr.promise = ""),
+            |program| program.for_each_expression(|expr| expr.is_bare = false),
             |program| program.flush = Flush::Nothing,
             |program| program.rows = 1,
             |program| program.is_noalias = false,

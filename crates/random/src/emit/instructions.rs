@@ -65,16 +65,17 @@ impl Body<'_> {
             Op::Constant(bits) => Value::splat(ty, bits),
             Op::Variable(variable) => self.variable(variable),
             Op::ItemId => self.used(ty, "%id"),
+            Op::Binary(name) if expr.is_bare => self.binary(&flagged(name, flags), &args[0], &args[1]),
             Op::Binary(name) => {
                 let right = self.right_operand(name, &expr.args[1], &args[1]);
                 self.binary(&flagged(name, flags), &args[0], &right)
             }
-            Op::Intrinsic(name) => self.arithmetic_intrinsic(name, flags, args),
+            Op::Intrinsic(name) => self.arithmetic_intrinsic(name, expr, args),
             Op::Negate => self.define(ty, format_args!("{} {}", flagged("fneg", flags), args[0])),
             Op::Freeze => self.define(ty, format_args!("freeze {}", args[0])),
             Op::Clamp => {
                 let positive = self.intrinsic(flags, "maxnum", &[args[0].clone(), Value::splat(ty, 0)]);
-                self.arithmetic_intrinsic("minnum", flags, vec![positive, Value::real(ty, 1.0)])
+                self.arithmetic_intrinsic("minnum", expr, vec![positive, Value::real(ty, 1.0)])
             }
             Op::Compare(predicate) => self.compare(format!("{flags} {predicate}").trim_start(), &args[0], &args[1]),
             Op::Overflows(name) => {
@@ -90,6 +91,8 @@ impl Body<'_> {
                 &[args[0].clone(), Value::word(classes)],
             ),
             Op::Select => self.define(ty, format_args!("{} {}", flagged("select", flags), listed(&args))),
+            Op::Cast(name) if expr.is_bare => self.cast(name, &args[0], ty),
+            Op::Bitcast if expr.is_bare => self.cast("bitcast", &args[0], ty),
             Op::Cast(name) => self.conversion(&flagged(name, flags), &args[0], ty),
             Op::Bitcast => self.bitcast(args[0].clone(), ty),
             Op::Build | Op::Extract | Op::Insert | Op::Shuffle(_) | Op::Reduce(_) => self.vector(expr, &args),
@@ -119,11 +122,11 @@ impl Body<'_> {
         }
     }
 
-    fn arithmetic_intrinsic(&mut self, name: &str, flags: &str, mut args: Vec<Value>) -> Value {
-        let ty = args[0].ty;
-        args.extend(matches!(name, "abs" | "ctlz" | "cttz").then(|| Value::splat(Type::BOOL, 0)));
+    fn arithmetic_intrinsic(&mut self, name: &str, expr: &Expr, mut args: Vec<Value>) -> Value {
+        let (ty, flags) = (expr.ty, expr.promise);
+        args.extend(matches!(name, "abs" | "ctlz" | "cttz").then(|| Value::splat(Type::BOOL, expr.is_bare.into())));
         match name {
-            "minnum" | "maxnum" | "minimumnum" | "maximumnum" => {
+            "minnum" | "maxnum" | "minimumnum" | "maximumnum" if !expr.is_bare => {
                 let extreme = self.intrinsic(flags, name, &args);
                 self.with("fadd", &extreme, 0)
             }
@@ -157,24 +160,35 @@ impl Body<'_> {
         self.select(&is_safe, &converted, &Value::splat(ty, 0))
     }
 
-    /// One side is an integer, which has as many elements as the other if that is a float.
-    fn bitcast(&mut self, mut value: Value, ty: Type) -> Value {
-        let from = value.ty;
-        if from.is_float() {
-            let is_number = self.compare("ord", &value, &value);
-            value = self.select(&is_number, &value, &Value::splat(from, 0));
-        } else if ty.is_float() {
-            value = self.with("and", &value, low_bits(ty.bits) ^ 1 << (ty.bits - 2));
+    fn without_nans(&mut self, value: Value) -> Value {
+        if !value.ty.is_float() {
+            return value;
         }
-        let bits = self.cast("bitcast", &value, ty);
+        let is_number = self.compare("ord", &value, &value);
+        self.select(&is_number, &value, &Value::splat(value.ty, 0))
+    }
+
+    /// One side is an integer, which has as many elements as the other if that is a float.
+    fn bitcast(&mut self, value: Value, ty: Type) -> Value {
+        let (from, number) = (value.ty, self.without_nans(value));
+        let bits = self.cast("bitcast", &number, ty);
         if !self.module.program.flush.applies_to(from) {
-            return bits;
+            return self.without_nans(bits);
         }
         // Arithmetic may or may not flush its results.
         let exponent = self.with("and", &bits, from.exponent_mask());
         let (is_small, sign) =
             (self.compare("eq", &exponent, &Value::splat(ty, 0)), self.with("and", &bits, 1 << (ty.bits - 1)));
         self.select(&is_small, &sign, &bits)
+    }
+
+    /// The last operand of `Extract` or `Insert`.
+    fn index(&mut self, expr: &Expr, index: &Value) -> Value {
+        if expr.is_bare {
+            index.clone()
+        } else {
+            self.wrapped(&expr.args[expr.args.len() - 1], index, expr.args[0].ty.count)
+        }
     }
 
     fn vector(&mut self, expr: &Expr, args: &[Value]) -> Value {
@@ -187,11 +201,11 @@ impl Body<'_> {
                 self.define(ty, format_args!("insertelement {so_far}, {element}, i64 {index}"))
             }),
             Op::Extract => {
-                let index = self.wrapped(&expr.args[1], &args[1], args[0].ty.count);
+                let index = self.index(expr, &args[1]);
                 self.define(ty, format_args!("extractelement {}, {index}", args[0]))
             }
             Op::Insert => {
-                let index = self.wrapped(&expr.args[2], &args[2], ty.count);
+                let index = self.index(expr, &args[2]);
                 self.define(ty, format_args!("insertelement {}, {}, {index}", args[0], args[1]))
             }
             Op::Shuffle(mask) => {

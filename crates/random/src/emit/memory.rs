@@ -3,7 +3,7 @@
 use super::instructions::{flagged, suffix};
 use super::{Body, Module, Value, listed};
 use crate::expr::{Access, Expr, Op, Space};
-use crate::program::{MAX_ALIGN, TOTALS, TOTALS_BYTES};
+use crate::program::{MAX_ALIGN, SQUARED_TOTALS, TOTALS, TOTALS_BYTES};
 use crate::types::{Bits, Route, Type};
 
 /// The last dword of a resource for raw accesses with range checks.
@@ -92,7 +92,7 @@ impl Body<'_> {
         let ty = expr.ty;
         match expr.op {
             Op::Base(space) => return self.base(space, ty),
-            Op::Offset(scale) => return self.offset(expr.promise, scale, &args[0], &args[1]),
+            Op::Offset(scale) => return self.offset(expr, scale, &args[0], &args[1]),
             Op::Load(access) => return self.load(access, ty, &args[0]),
             Op::Atomic("cmpxchg") => {
                 let pair = self.name(format_args!("cmpxchg {} {ATOMICITY} monotonic", listed(args)));
@@ -112,15 +112,25 @@ impl Body<'_> {
                 ));
             }
             Op::Total(cell) => {
-                let address = self.name(format_args!("getelementptr i32, ptr addrspace(1) %shared, i32 {cell}"));
-                self.name(format_args!(
-                    "atomicrmw {} ptr addrspace(1) {address}, {} {ATOMICITY}",
-                    TOTALS[cell], args[0]
-                ));
+                let old = self.update_total(cell, &args[0]);
+                if cell >= SQUARED_TOTALS {
+                    let twice = self.with("shl", &old, 1);
+                    let sum = self.binary("add", &twice, &args[0]);
+                    let growth = self.binary("mul", &sum, &args[0]);
+                    self.update_total(0, &growth);
+                }
             }
             op => unreachable!("{op:?}"),
         }
         Value::splat(ty, 0)
+    }
+
+    fn update_total(&mut self, cell: usize, value: &Value) -> Value {
+        let address = self.name(format_args!("getelementptr i32, ptr addrspace(1) %shared, i32 {cell}"));
+        self.define(
+            value.ty,
+            format_args!("atomicrmw {} ptr addrspace(1) {address}, {value} {ATOMICITY}", TOTALS[cell]),
+        )
     }
 
     fn base(&mut self, space: Space, ty: Type) -> Value {
@@ -138,12 +148,19 @@ impl Body<'_> {
         self.used(ty, name)
     }
 
-    fn offset(&mut self, flags: &str, scale: u32, pointer: &Value, index: &Value) -> Value {
+    fn offset(&mut self, expr: &Expr, scale: u32, pointer: &Value, index: &Value) -> Value {
         if pointer.ty.route().is_some_and(Route::is_buffer) {
             let bytes = if scale == 1 { index.clone() } else { self.with("mul", index, scale.into()) };
             return self.binary("add", pointer, &bytes);
         }
-        let name = flagged("getelementptr", flags);
+        if expr.is_bare {
+            let ty = pointer.ty.as_int();
+            let index = if index.ty == ty { index.clone() } else { self.cast("sext", index, ty) };
+            let (address, bytes) = (self.cast("ptrtoint", pointer, ty), self.with("mul", &index, scale.into()));
+            let sum = self.binary("add", &address, &bytes);
+            return self.cast("inttoptr", &sum, pointer.ty);
+        }
+        let name = flagged("getelementptr", expr.promise);
         match scale {
             1 | 2 | 4 | 8 => self.define(pointer.ty, format_args!("{name} i{}, {pointer}, {index}", 8 * scale)),
             _ => self.define(pointer.ty, format_args!("{name} [{scale} x i8], {pointer}, {index}")),

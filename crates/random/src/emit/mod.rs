@@ -256,19 +256,21 @@ impl<'a> Body<'a> {
 
     fn exit(&mut self, exit: &Exit) {
         let value = exit.value().map(|value| self.expression(value));
-        match (value, exit.targets()) {
-            (None, []) => self.line(format_args!("ret void")),
-            (None, targets) => self.line(format_args!("br label %b{}", targets[0])),
-            (Some(value), []) => {
+        match (exit, value) {
+            (Exit::Unreachable, _) => self.line(format_args!("unreachable")),
+            (Exit::Jump(target), _) => self.line(format_args!("br label %b{target}")),
+            (_, None) => self.line(format_args!("ret void")),
+            (Exit::Return(_), Some(value)) => {
                 let result = self.passed(1, &value);
                 self.line(format_args!("ret {result}"));
             }
-            (Some(value), [yes, no]) if value.ty == Type::BOOL => {
-                self.line(format_args!("br {value}, label %b{yes}, label %b{no}"));
+            (Exit::Branch(.., targets), Some(value)) if value.ty == Type::BOOL => {
+                self.line(format_args!("br {value}, label %b{}, label %b{}", targets[0], targets[1]));
             }
-            (Some(value), [cases @ .., default]) => {
-                let cases = cases.iter().enumerate().map(|(case, to)| format!(" {} {case}, label %b{to}", value.ty));
-                self.line(format_args!("switch {value}, label %b{default} [{} ]", cases.collect::<String>()));
+            (Exit::Branch(_, cases, targets), Some(value)) => {
+                let line = |(&case, to): (&Bits, &usize)| format!(" {}, label %b{to}", Value::splat(value.ty, case));
+                let (default, lines) = (targets[cases.len()], cases.iter().zip(targets).map(line).collect::<String>());
+                self.line(format_args!("switch {value}, label %b{default} [{lines} ]"));
             }
         }
     }

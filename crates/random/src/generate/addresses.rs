@@ -4,7 +4,7 @@
 //! Parts of it may be huge or wrap; a constant somewhere brings the address back into the array.
 
 use super::input::{ADDRESSABLE_BYTES, interesting};
-use super::{ANCHORS, Generator, PARAMETERS};
+use super::{ANCHORS, Generator};
 use crate::expr::{Expr, Op, Space};
 use crate::program::TABLE_BYTES;
 use crate::types::{Bits, Route, Type, signed};
@@ -225,11 +225,11 @@ impl Generator<'_> {
 
     /// A constant, or an argument or a part of the input, whose value the compiler cannot know.
     fn known(&mut self, ty: Type) -> Index {
-        let (anchor, start) = (self.rng.usize(..ANCHORS), 8 * self.rng.usize(..ADDRESSABLE_BYTES / 8));
+        let (anchor, start) = (self.rng.usize(..ANCHORS.len()), 8 * self.rng.usize(..ADDRESSABLE_BYTES / 8));
         let (expr, value) = match self.rng.u8(..4) {
             0 | 1 if self.is_kernel() => (self.read(anchor), self.program.arguments[anchor]),
             0..3 => {
-                let ty = self.pick(&[Type::I8, Type::I32, Type::I32, PARAMETERS[anchor]]);
+                let ty = self.pick(&[Type::I8, Type::I32, Type::I32, ANCHORS[anchor]]);
                 let bytes = self.program.input[start..][..ty.bytes()].iter().rev();
                 let value = bytes.fold(0, |value, &byte| value << 8 | Bits::from(byte));
                 (Expr::base(Space::Input).advanced(start as i128).load(ty, 8), value)

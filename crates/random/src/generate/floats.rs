@@ -11,7 +11,7 @@ impl Generator<'_> {
             ["minnum", "maxnum", "minnum", "maxnum", "minimum", "maximum", "minimumnum", "maximumnum"];
         const ROUNDINGS: [&str; 7] = ["floor", "ceil", "trunc", "roundeven", "round", "sqrt", "canonicalize"];
         let ty = wanted.ty;
-        match self.rng.u8(..28) {
+        match self.rng.u8(..31) {
             0..3 => Expr::new(ty, Op::Negate, [self.operand(wanted)]),
             3..5 => self.apply(Op::Intrinsic, &["fabs"], 1, wanted),
             // It is rounded twice for a `bfloat`.
@@ -41,6 +41,14 @@ impl Generator<'_> {
                 let (name, other) = (self.pick(&["fadd", "fsub"]), self.operand_or_constant(wanted));
                 if self.rng.bool() { product.binary(name, other) } else { other.binary(name, product) }
             }
+            // An extreme of three, or a median.
+            22 | 23 => {
+                let inner = self.apply(Op::Intrinsic, &EXTREMES, 2, wanted);
+                Expr::intrinsic(self.pick(&EXTREMES), [inner, self.operand_or_constant(wanted)])
+            }
+            24 => self
+                .operand(wanted)
+                .binary("fmul", Expr::new(ty, Op::Constant(ty.encode(self.pick(&[0.5, 2.0, 4.0]))), [])),
             _ => self.apply(Op::Binary, &["fadd", "fsub", "fmul"], 2, wanted),
         }
     }

@@ -4,11 +4,12 @@
 //! loops, and into them. Each loop counts its turns, so every program ends.
 
 use super::addresses::Index;
+use super::input::interesting;
 use super::themes::Theme;
 use super::{Company, Generator, Wanted};
 use crate::expr::{Expr, Op};
 use crate::program::{Block, Exit, Statement};
-use crate::types::{Kind, Type};
+use crate::types::{Bits, Kind, Type, low_bits};
 
 impl Generator<'_> {
     pub(super) fn current(&self) -> usize {
@@ -42,8 +43,9 @@ impl Generator<'_> {
                 && self.one_in(3)
             {
                 let (is_uniform, other) = (self.one_in(3), self.rng.usize(block + 1..=end));
+                let other = other + usize::from(self.function.blocks[other].exit == Exit::Unreachable);
                 self.function.blocks[block].exit =
-                    Exit::Branch(self.expression(Type::BOOL, 2, is_uniform), vec![other, next]);
+                    Exit::choice(self.expression(Type::BOOL, 2, is_uniform), other, next);
             }
         }
         let early = self.rng.usize(first..end);
@@ -71,9 +73,7 @@ impl Generator<'_> {
             0..6 => self.plain_loop(nesting - 1, is_uniform),
             6 | 7 => {
                 self.company = Company::Unknown;
-                let (ty, arms) = (self.pick(&[Type::I32, Type::I32, Type::I8, Type::I64]), self.rng.usize(2..5));
-                let value = self.expression(ty, 2, is_uniform).with("and", 7);
-                self.choice(value, arms, |this| this.statements(nesting - 1));
+                self.switch(nesting - 1, is_uniform);
             }
             8 if !self.has_jumps => self.guarded_temporary(nesting - 1, is_uniform),
             _ => {
@@ -110,25 +110,51 @@ impl Generator<'_> {
         self.push(Statement::Assign(variable, value));
     }
 
-    /// An `if`, with or without `else`, or a switch whose cases may share arms and fall through.
-    fn choice(&mut self, value: Expr, arms: usize, mut arm: impl FnMut(&mut Self)) {
-        let head = self.current();
+    /// Arms that lead to one block after them, or maybe to the next arm. Gives where each starts, and then that block.
+    fn arms(&mut self, count: usize, may_fall_through: bool, mut arm: impl FnMut(&mut Self)) -> Vec<usize> {
         let (mut starts, mut ends) = (Vec::new(), Vec::new());
-        for _ in 0..arms {
+        for _ in 0..count {
             starts.push(self.begin_block());
             arm(self);
             ends.push(self.current());
         }
         starts.push(self.begin_block());
-        let is_switch = value.ty != Type::BOOL;
         for end in ends {
-            if !is_switch || !self.one_in(4) {
-                self.function.blocks[end].exit = Exit::Jump(starts[arms]);
+            if !may_fall_through || !self.one_in(4) {
+                self.function.blocks[end].exit = Exit::Jump(starts[count]);
             }
         }
-        let targets =
-            if is_switch { (0..self.rng.u8(3..9)).map(|_| self.pick(&starts)).collect() } else { starts[..2].into() };
-        self.function.blocks[head].exit = Exit::Branch(value, targets);
+        starts
+    }
+
+    /// An `if`, with or without `else`.
+    fn choice(&mut self, condition: Expr, arms: usize, arm: impl FnMut(&mut Self)) {
+        let (head, starts) = (self.current(), self.arms(arms, false, arm));
+        self.function.blocks[head].exit = Exit::choice(condition, starts[0], starts[1]);
+    }
+
+    /// Its cases may share arms and lie far apart. If they cover all values, the default may be unreachable.
+    fn switch(&mut self, nesting: u32, is_uniform: bool) {
+        let (ty, values) = (self.pick(&[Type::I32, Type::I32, Type::I8, Type::I64]), self.pick(&[4, 8, 8, 32]));
+        let mut value = self.expression(ty, 2, is_uniform).with("and", values - 1);
+        let (mut first, mut step) = (0, 1);
+        if self.one_in(3) {
+            (first, step) =
+                (interesting(self.rng, ty), if self.rng.bool() { 1 } else { interesting(self.rng, ty) | 1 });
+            value = value.with("mul", step as i128).with("add", first as i128);
+        }
+        let (is_complete, count) = (self.one_in(4), self.rng.usize(2..5));
+        let case = |number: u8| first.wrapping_add(step.wrapping_mul(number.into())) & low_bits(ty.bits);
+        let cases: Vec<Bits> = (0..values).filter(|_| is_complete || !self.one_in(4)).map(case).collect();
+
+        let (head, dead_end) = (self.current(), self.begin_block());
+        let starts = self.arms(count, true, |this| this.statements(nesting));
+        let mut targets: Vec<_> = (0..=cases.len()).map(|_| self.pick(&starts)).collect();
+        if is_complete {
+            targets[cases.len()] = dead_end;
+        }
+        self.function.blocks[dead_end].exit = Exit::Unreachable;
+        self.function.blocks[head].exit = Exit::Branch(value, cases, targets);
     }
 
     /// Two branches on one condition. The second reads what the first assigned, which is poison on the other path.
@@ -169,10 +195,9 @@ impl Generator<'_> {
         let after = self.begin_block();
         let blocks = &mut self.function.blocks;
         if tests_first {
-            (blocks[header].exit, blocks[latch].exit) =
-                (Exit::Branch(goes_on, vec![header + 1, after]), Exit::Jump(header));
+            (blocks[header].exit, blocks[latch].exit) = (Exit::choice(goes_on, header + 1, after), Exit::Jump(header));
         } else {
-            blocks[latch].exit = Exit::Branch(goes_on, vec![header, after]);
+            blocks[latch].exit = Exit::choice(goes_on, header, after);
         }
     }
 
@@ -192,7 +217,7 @@ impl Generator<'_> {
         });
     }
 
-    /// A variable that moves by a constant in each of at most `turns` turns, and that step.
+    /// A variable that moves by a constant in each of at most `turns` turns, its start and that step.
     fn counter(&mut self, turns: i128, is_uniform: bool) -> (usize, i128, i128) {
         let ty = self.pick(&[Type::I32, Type::I32, Type::I32, Type::I64]);
         let step = self.pick(&[1, 1, 1, 1, 2, 3, 4, 16, 64, -1, -1, -4]);
@@ -220,9 +245,9 @@ impl Generator<'_> {
             let (second, _, step) = self.counter(turns, is_uniform || is_constant);
             steps.push(Statement::Assign(second, self.read(second).with("add", step)));
         }
-        if self.style.has(Theme::Memory) && self.rng.bool() {
-            steps.extend(self.moving_cursor(turns as usize));
-        }
+        let cursor =
+            (self.style.has(Theme::Memory) && self.rng.bool()).then(|| self.moving_cursor(turns as usize)).flatten();
+        steps.extend(cursor.map(|(cursor, step)| Statement::Assign(cursor, self.read(cursor).advanced(step))));
 
         let ty = self.read(counter).ty;
         let mut limit = Expr::splat(ty, start + turns * step);
@@ -239,7 +264,12 @@ impl Generator<'_> {
             Op::Constant(bits) => Expr::splat(ty, bits as i128 - step.signum()),
             _ => limit.with("sub", step.signum()),
         };
-        let (goes_on, tests_first) = (self.read(counter).compare(predicate, limit), self.one_in(3));
+        let (mut goes_on, tests_first) = (self.read(counter).compare(predicate, limit), self.one_in(3));
+        if let Some((cursor, step)) = cursor.filter(|_| self.one_in(3)) {
+            let end = self.hidden_variable(self.read(cursor).ty, false);
+            self.push(Statement::Assign(end, self.read(cursor).advanced(turns * step)));
+            goes_on = self.read(cursor).compare("ne", self.read(end));
+        }
         self.repeat(goes_on, tests_first, |this| {
             if is_long {
                 this.simple_statement()

@@ -161,20 +161,20 @@ impl Generator<'_> {
         self.start_cursor(request, request, false);
     }
 
-    /// Starts a cursor for a loop, and gives the statement that moves it.
-    pub(super) fn moving_cursor(&mut self, turns: usize) -> Option<Statement> {
+    /// Starts a cursor for a loop, and gives it with its step.
+    pub(super) fn moving_cursor(&mut self, turns: usize) -> Option<(usize, i128)> {
         let step = self.pick(&[1, 2, 4, 4, 8, 16]);
         let travel = step * (turns - 1);
         let request = self.cursor_request(travel);
         let room = request.room.checked_sub(travel).filter(|&room| room >= 4)?;
         let variable = self.start_cursor(request, Request { room, align: request.align.min(step), ..request }, true);
-        Some(Statement::Assign(variable, self.read(variable).advanced(step as i128)))
+        Some((variable, step as i128))
     }
 
     pub(super) fn memory_statement(&mut self) {
-        let (depth, is_uniform, cursor) = (self.rng.u32(1..4), self.one_in(4), self.rng.choice(&self.cursors).copied());
+        let (depth, is_uniform, cursor) = (self.rng.u32(1..4), self.one_in(3), self.rng.choice(&self.cursors).copied());
         match (self.rng.u8(..16), cursor) {
-            (0, _) if self.is_kernel() => {
+            (0 | 8, _) if self.is_kernel() => {
                 let (cell, value) = (self.rng.usize(..TOTALS.len()), self.expression(Type::I32, depth, is_uniform));
                 self.push(Statement::Effect(Expr::effect(Op::Total(cell), [value])));
             }

@@ -23,9 +23,8 @@ use input::interesting;
 use memory::Cursor;
 use themes::{Style, Theme};
 
-/// The kernel's own. It never assigns the first `ANCHORS`, so their values are known here but not to the compiler.
-const PARAMETERS: [Type; 5] = [Type::I32, Type::I64, Type::I32, Type::I32, Type::I64];
-const ANCHORS: usize = 2;
+/// The kernel's first parameters. It never assigns them, so their values are known here but not to the compiler.
+const ANCHORS: [Type; 2] = [Type::I32, Type::I64];
 /// The most dwords that a call passes, which leaves room for its pointers.
 const ARGUMENT_DWORDS: usize = 88;
 const MAX_FIELDS: usize = 6;
@@ -84,6 +83,7 @@ impl Case {
             if rng.u8(..3) > 0 {
                 program.for_each_expression(|expr| expr.promise = rng.choice(promises(expr)).unwrap_or(&""));
             }
+            program.for_each_expression(|expr| expr.is_bare = rng.u8(..64) < bareness(expr));
             if let Some(case) = Self::new(program) {
                 return case;
             }
@@ -95,9 +95,15 @@ fn attempt(rng: &mut Rng, target: &Target) -> Program {
     let style = &Style::choose(rng, target);
     let items = [64, 64, 64, 64, 128, 40, 100][rng.usize(..if style.has(Theme::Matrices) { 5 } else { 7 })];
     let flush = [Flush::Single, Flush::Single, Flush::All].get(rng.usize(..10)).filter(|_| style.may_flush());
+    let others: Vec<_> = (0..rng.u8(1..5)).map(|_| style.types[rng.usize(..style.types.len())]).collect();
+    let parameters: Vec<_> = ANCHORS.into_iter().chain(others.into_iter().filter(|ty| ty.bits <= 64)).collect();
     let mut program = Program {
         functions: Vec::new(),
-        arguments: PARAMETERS.map(|ty| interesting(rng, ty)).into(),
+        arguments: parameters
+            .iter()
+            .flat_map(|&ty| vec![ty; ty.count as usize])
+            .map(|ty| interesting(rng, ty))
+            .collect(),
         input: input::bytes(rng),
         items,
         rows: [1, 1, 1, 1, 2, 4][rng.usize(..6)],
@@ -115,7 +121,7 @@ fn attempt(rng: &mut Rng, target: &Target) -> Program {
         let callee = Generator::new(rng, style, &program).callee();
         program.functions.push(callee);
     }
-    let (kernel, output_bytes) = Generator::new(rng, style, &program).kernel();
+    let (kernel, output_bytes) = Generator::new(rng, style, &program).kernel(&parameters);
     program.functions.push(kernel);
     Program { output_bytes, ..program }
 }
@@ -142,8 +148,24 @@ fn promises(expr: &Expr) -> &'static [&'static str] {
         {
             &["nnan", "nsz", "nnan nsz", "nnan ninf"]
         }
-        Op::Compare(_) => &["", "samesign"],
+        Op::Compare(_) if expr.args[0].ty.route().is_none() => &["", "samesign"],
         _ => &[],
+    }
+}
+
+/// How many operations in 64 like this one are made bare, before the host has seen which can be.
+fn bareness(expr: &Expr) -> u8 {
+    match expr.op {
+        Op::Offset(_) => 1,
+        Op::Bitcast if !expr.ty.is_float() && !expr.args[0].ty.is_float() => 0,
+        Op::Binary("shl" | "lshr" | "ashr" | "udiv" | "urem" | "sdiv" | "srem")
+        | Op::Intrinsic("ctlz" | "cttz" | "abs" | "minnum" | "maxnum" | "minimumnum" | "maximumnum")
+        | Op::Cast("fptosi" | "fptoui")
+        | Op::Clamp
+        | Op::Bitcast
+        | Op::Extract
+        | Op::Insert => 48,
+        _ => 0,
     }
 }
 
@@ -215,12 +237,12 @@ impl<'a> Generator<'a> {
         Expr::new(self.function.variables[variable].ty, Op::Variable(variable), [])
     }
 
-    fn kernel(mut self) -> (Function, usize) {
+    fn kernel(mut self, parameters: &[Type]) -> (Function, usize) {
         if !self.style.returns_early {
             self.company = Company::Everyone;
         }
-        for (number, ty) in PARAMETERS.into_iter().enumerate() {
-            self.variable(ty, true, number >= ANCHORS);
+        for (number, &ty) in parameters.iter().enumerate() {
+            self.variable(ty, true, number >= ANCHORS.len());
         }
         self.declare_variables();
         (0..self.rng.usize(1..6)).for_each(|_| self.top_level_statement());
@@ -290,7 +312,7 @@ impl<'a> Generator<'a> {
                 end += array_bytes;
             }
         }
-        for variable in self.readable.split_off(ANCHORS) {
+        for variable in self.readable.split_off(ANCHORS.len()) {
             let value = self.read(variable).storable();
             let (bytes, align) = (value.ty.bytes(), value.ty.bytes().next_power_of_two().min(MAX_ALIGN));
             let start = end.next_multiple_of(align);

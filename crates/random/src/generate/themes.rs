@@ -120,7 +120,8 @@ impl Style {
         types.extend(multiplier.iter().flat_map(|multiplier| [multiplier.sum; 2]));
 
         let needs_company = multiplier.is_some() || themes.contains(&Theme::Lanes);
-        let is_crowded = rng.u8(..if multiplier.is_some() { 3 } else { 12 }) == 0;
+        let is_crowded =
+            rng.u8(..if multiplier.is_some() || themes.contains(&Theme::WideVectors) { 4 } else { 14 }) == 0;
         let least = if multiplier.is_some() { 64 } else { 24 };
         Self {
             floats: FLOATS.into_iter().filter(is_allowed).collect(),

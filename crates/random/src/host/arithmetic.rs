@@ -262,6 +262,14 @@ fn from_integer(to: Reals, magnitude: Bits, is_negative: bool) -> Bits {
     to.write(if is_negative { -value } else { value })
 }
 
+pub(super) fn is_convertible(name: &str, real: f64) -> bool {
+    real.abs() < CONVERTIBLE && (name == "fptosi" || real >= 0.0)
+}
+
+fn converted(name: &str, real: f64) -> Bits {
+    if is_convertible(name, real) { real as i128 as Bits } else { 0 }
+}
+
 fn cast(name: &str) -> fn(Reals, Reals, Bits) -> Bits {
     match name {
         "trunc" | "zext" => |_, _, bits| bits,
@@ -274,10 +282,8 @@ fn cast(name: &str) -> fn(Reals, Reals, Bits) -> Bits {
         },
         "fptoui.sat" => |from, to, bits| (from.read(bits) as Bits).min(low_bits(to.ty.bits)),
         "fptosi.sat" => |from, to, bits| saturated(to.ty.bits, from.read(bits) as i128),
-        "fptoui" => |from, _, bits| Some(from.read(bits)).filter(|&real| real < CONVERTIBLE).unwrap_or(0.0) as Bits,
-        "fptosi" => {
-            |from, _, bits| Some(from.read(bits)).filter(|real| real.abs() < CONVERTIBLE).unwrap_or(0.0) as i128 as Bits
-        }
+        "fptoui" => |from, _, bits| converted("fptoui", from.read(bits)),
+        "fptosi" => |from, _, bits| converted("fptosi", from.read(bits)),
         _ => unreachable!("{name}"),
     }
 }

@@ -3,7 +3,7 @@
 use super::arithmetic::{integer, triples};
 use super::{Frame, Host, Values};
 use crate::expr::{Expr, Op, Space};
-use crate::program::{MAX_ALIGN, TOTALS, TOTALS_BYTES};
+use crate::program::{MAX_ALIGN, SQUARED_TOTALS, TOTALS, TOTALS_BYTES};
 use crate::types::{Bits, Route, Type, low_bits, signed};
 
 #[derive(Clone, Copy)]
@@ -45,13 +45,24 @@ impl Host<'_> {
             Op::Store(_) => self.store(expr, args, frame)?,
             Op::Bulk(name) => self.bulk(name, args, frame)?,
             Op::Total(cell) => {
-                let (total, each) = (&mut self.results.shared[4 * cell..][..4], integer(TOTALS[cell]));
-                let sum = read(total, Type::I32).chain(args[0].iter().copied()).reduce(|a, b| each(32, a, b, 0));
-                write(total, sum.as_slice());
+                for &value in &args[0] {
+                    let old = self.update_total(cell, value);
+                    if cell >= SQUARED_TOTALS {
+                        self.update_total(0, value * (2 * old + value));
+                    }
+                }
             }
             op => unreachable!("{op:?}"),
         }
         Some(vec![0; frame.active.len()])
+    }
+
+    /// Gives what it was before.
+    fn update_total(&mut self, cell: usize, value: Bits) -> Bits {
+        let total = &mut self.results.shared[4 * cell..][..4];
+        let old = read(total, Type::I32).sum();
+        write(total, &[integer(TOTALS[cell])(32, old, value, 0)]);
+        old
     }
 
     /// Any flag counts as broken unless both pointers are inside the array.
@@ -67,7 +78,7 @@ impl Host<'_> {
         });
         let moved = moved.collect();
         if !expr.promise.is_empty() && !(is_inside && (rises || !expr.promise.contains("nuw"))) {
-            self.broken.insert(expr, 0);
+            self.breach(expr).flags = true;
         }
         moved
     }
@@ -91,7 +102,7 @@ impl Host<'_> {
         let (Op::Load(access) | Op::Store(access)) = expr.op else { return None };
         let align = 1 << pointers.iter().fold(MAX_ALIGN as Bits, |all, pointer| all | pointer).trailing_zeros();
         if align < access.align {
-            self.broken.entry(expr).and_modify(|least| *least = align.min(*least)).or_insert(align);
+            self.breach(expr).offsets |= align;
         }
         (!expr.args[0].ty.route()?.is_buffer() || align as usize >= ty.element().bytes()).then_some(())
     }

@@ -12,7 +12,7 @@ pub(crate) use arithmetic::CONVERTIBLE;
 
 use crate::expr::{Expr, Op};
 use crate::program::{Exit, Function, Program, Statement, TOTALS_BYTES};
-use crate::types::{Bits, Type};
+use crate::types::Bits;
 
 /// The most elements that a work-item may compute, and how deep calls may nest.
 const FUEL: u32 = 20_000;
@@ -45,8 +45,16 @@ struct Host<'a> {
     private: Vec<u8>,
     fuel: u32,
     depth: u32,
-    /// The expressions whose promises did not hold. For an access, the alignment that did.
-    broken: HashMap<*const Expr, u32>,
+    broken: HashMap<*const Expr, Breach>,
+}
+
+/// The promises of one expression that did not hold.
+#[derive(Clone, Copy, Default)]
+struct Breach {
+    flags: bool,
+    needs_guard: bool,
+    /// The bits that were set in any offset of an access.
+    offsets: u32,
 }
 
 /// One call of a function.
@@ -63,10 +71,13 @@ impl Case {
     /// Takes away the promises that do not hold. `None` if the program runs too long or does something undefined.
     pub(crate) fn new(mut program: Program) -> Option<Self> {
         let Host { results, broken, .. } = Host::run(&program)?;
-        program.for_each_expression(|expr| match (broken.get(&std::ptr::from_ref(expr)), &mut expr.op) {
-            (Some(&align), Op::Load(access) | Op::Store(access)) => access.align = align,
-            (Some(_), _) => expr.promise = "",
-            (None, _) => {}
+        program.for_each_expression(|expr| {
+            let Some(breach) = broken.get(&std::ptr::from_ref(expr)) else { return };
+            if let Op::Load(access) | Op::Store(access) = &mut expr.op {
+                access.align = 1 << breach.offsets.trailing_zeros();
+            }
+            expr.promise = if breach.flags { "" } else { expr.promise };
+            expr.is_bare &= !breach.needs_guard;
         });
         Some(Self { program, results })
     }
@@ -86,7 +97,7 @@ impl<'a> Host<'a> {
             depth: 0,
             broken: HashMap::new(),
         };
-        let arguments: Vec<_> = program.arguments.iter().map(|&argument| vec![argument; items]).collect();
+        let arguments: Vec<_> = program.arguments().map(|(_, elements)| elements.repeat(items)).collect();
         host.call(program.kernel(), &arguments, &(0..items).collect::<Vec<_>>())?;
         Some(host)
     }
@@ -119,18 +130,26 @@ impl<'a> Host<'a> {
                 }
             }
             let values = block.exit.value().map_or(Some(Vec::new()), |value| self.evaluate(value, &mut frame))?;
-            if let Exit::Return(Some(_)) = block.exit {
-                scatter(&values, &frame.active, &mut returned, items);
-            }
-            let (targets, is_truth) =
-                (block.exit.targets(), block.exit.value().is_some_and(|value| value.ty == Type::BOOL));
+            let cases = match &block.exit {
+                Exit::Branch(_, cases, _) => &cases[..],
+                Exit::Unreachable => return None,
+                Exit::Return(Some(_)) => {
+                    scatter(&values, &frame.active, &mut returned, items);
+                    &[]
+                }
+                _ => &[],
+            };
             for (position, &item) in frame.active.iter().enumerate() {
-                let choice = values.get(position).and_then(|value| usize::try_from(value ^ Bits::from(is_truth)).ok());
-                next[item] = choice.and_then(|choice| targets.get(choice)).or(targets.last()).copied();
+                let choice = cases.iter().position(|&case| case == values[position]).unwrap_or(cases.len());
+                next[item] = block.exit.targets().get(choice).copied();
             }
         }
         self.depth -= 1;
         Some(gather(&returned, callers, items))
+    }
+
+    fn breach(&mut self, expr: &Expr) -> &mut Breach {
+        self.broken.entry(expr).or_default()
     }
 
     fn call_either(&mut self, callees: [usize; 2], args: &[Values], active: &[usize]) -> Option<Values> {
@@ -160,7 +179,7 @@ impl<'a> Host<'a> {
             Op::ItemId => active.iter().map(|&item| item as Bits).collect(),
             Op::LaneId => active.iter().map(|&item| (item % program.wave_size) as Bits).collect(),
             Op::Freeze | Op::Cast("addrspacecast") => args.pop()?,
-            Op::Bitcast => vectors::bitcast(expr.args[0].ty, expr.ty, program.flush, args.pop()?),
+            Op::Bitcast => vectors::bitcast(expr.args[0].ty, expr.ty, program.flush, args[0].clone()),
             Op::Select | Op::Build | Op::Extract | Op::Insert | Op::Shuffle(_) | Op::Reduce(_) => {
                 vectors::rearrange(expr, &args)
             }
@@ -180,7 +199,10 @@ impl<'a> Host<'a> {
             _ => arithmetic::apply(expr, program.flush, &args),
         };
         if !expr.promise.is_empty() && !promises::are_kept(expr, program.flush, &args, &results) {
-            self.broken.insert(expr, 0);
+            self.breach(expr).flags = true;
+        }
+        if expr.is_bare && promises::needs_guard(expr, program.flush, &args, &results) {
+            self.breach(expr).needs_guard = true;
         }
         Some(results)
     }

@@ -1,6 +1,6 @@
 //! Whether the flags of arithmetic hold. A fast-math flag holds only if it leaves the compiler no choice of result.
 
-use super::arithmetic::{Reals, amount, divisor, overflow, triples};
+use super::arithmetic::{Reals, amount, divisor, is_convertible, overflow, triples};
 use crate::expr::{Expr, Op};
 use crate::program::Flush;
 use crate::types::{Bits, Type, low_bits, signed};
@@ -29,13 +29,35 @@ pub(super) fn are_kept(expr: &Expr, flush: Flush, args: &[Vec<Bits>], results: &
         ("exact", _) => all_pairs(&|a, b| a.trailing_zeros() >= amount(ty.bits, b)),
         ("nnan", _) => all_floats(|value| !value.is_nan()),
         ("ninf", _) => all_floats(|value| !value.is_infinite()),
-        // These lose the sign of a zero anyway.
-        ("nsz", _) if !ty.is_float() || expr.op == Op::Clamp || name.ends_with("num") => true,
+        ("nsz", _) if !ty.is_float() => true,
+        // Their guard loses the sign of a zero anyway.
+        ("nsz", _) if !expr.is_bare && (expr.op == Op::Clamp || name.ends_with("num")) => true,
         ("nsz", _) => results.iter().all(|&bits| reals.read(bits) != 0.0),
         ("contract", "fmul" | "fma") => all_pairs(&|a, b| has_exact_product(ty, reals, a, b)),
         ("contract", _) => true,
         _ => unreachable!("{flag}"),
     })
+}
+
+pub(super) fn needs_guard(expr: &Expr, flush: Flush, args: &[Vec<Bits>], results: &[Bits]) -> bool {
+    let (ty, from) = (expr.ty, expr.args[0].ty);
+    let any = |slot: usize, holds: &dyn Fn(Bits) -> bool| args[slot].iter().any(|&bits| holds(bits));
+    let reals = Reals::new(from, flush);
+    match expr.op {
+        Op::Binary("shl" | "lshr" | "ashr") => any(1, &|count| count >= ty.bits.into()),
+        Op::Binary(_) => any(1, &|bits| divisor(ty.bits, bits) != bits),
+        Op::Intrinsic("ctlz" | "cttz") => any(0, &|bits| bits == 0),
+        Op::Intrinsic("abs") => any(0, &|bits| bits == 1 << (ty.bits - 1)),
+        Op::Intrinsic(_) | Op::Clamp => {
+            let is_minus_zero = |bits| reals.flushed(bits) == 1 << (ty.bits - 1);
+            triples(args).zip(results).any(|((a, b, _), &result)| result == 0 && (is_minus_zero(a) || is_minus_zero(b)))
+        }
+        Op::Cast(name) => any(0, &|bits| !is_convertible(name, reals.read(bits))),
+        Op::Extract => any(1, &|index| index >= from.count.into()),
+        Op::Insert => any(2, &|index| index >= ty.count.into()),
+        _ if ty.is_float() => any(0, &|bits| ty.decode(bits).is_nan()),
+        _ => any(0, &|bits| from.decode(bits).is_nan() || flush.applies_to(from) && bits & from.exponent_mask() == 0),
+    }
 }
 
 fn has_exact_product(ty: Type, reals: Reals, a: Bits, b: Bits) -> bool {

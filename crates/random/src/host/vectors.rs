@@ -46,7 +46,7 @@ pub(super) fn bitcast(from: Type, to: Type, flush: Flush, mut values: Values) ->
         values = values.chunks(from.count as usize).flat_map(|value| regroup(value, from.bits, to)).collect();
     }
     if to.is_float() {
-        values.iter_mut().for_each(|bits| *bits &= !(1 << (to.bits - 2)));
+        values.iter_mut().for_each(|bits| *bits = if to.decode(*bits).is_nan() { 0 } else { *bits });
     }
     values
 }
