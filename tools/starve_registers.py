@@ -27,7 +27,9 @@ def run(*command: object) -> str:
 
 
 def has_launch(launch: Path, chip: str) -> bool:
-    return launch.exists() and any(chip in each.get("targets", [chip]) for each in json.loads(launch.read_text())["runs"])
+    return launch.exists() and any(
+        chip in each.get("targets", [chip]) for each in json.loads(launch.read_text())["runs"]
+    )
 
 
 def judge(source: Path, vgprs: int, options: argparse.Namespace) -> tuple[int, str]:

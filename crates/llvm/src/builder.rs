@@ -2,6 +2,7 @@
 //!
 //! While a module is read, calls and addresses name *symbols*, which need not be defined yet. `finish` binds them.
 
+mod adapter;
 mod calls;
 mod constants;
 mod globals;

@@ -1,6 +1,6 @@
 //! What valid modules are read as.
 
-use wavefold_ir::{Module, ParamAttributes};
+use wavefold_ir::{Module, ParamAttributes, Value, Verifier};
 use wavefold_llvm::{read, read_linked};
 
 const TEXT: &str = include_str!("data/constructs.ll");
@@ -100,4 +100,23 @@ fn linking_takes_only_what_is_used() {
         read_linked(b"", &[TEXT], false, &mut Default::default()).unwrap_err().to_string(),
         "in library 1: this is not LLVM bitcode"
     );
+}
+
+#[test]
+fn text_and_bitcode_give_the_same_lines() {
+    for input in [&include_bytes!("data/lines.ll")[..], include_bytes!("data/lines.bc")] {
+        assert!(read(input).unwrap().lines.places.is_empty());
+        let module = read_linked(input, &[] as &[&[u8]], true, &mut Verifier::default()).unwrap();
+        let (kernel, lines) = (&module.functions[0], &module.lines);
+        let describe = |value: &Value| {
+            lines.at(kernel.positions[value.0 as usize]).map_or(String::new(), |place| {
+                let [folder, name] = lines.files[place.file as usize].each_ref().map(|text| text.escape_ascii());
+                format!("{folder}/{name}:{}:{}", place.line, place.column)
+            })
+        };
+        assert_eq!(
+            Vec::from_iter(kernel.layout.iter().map(describe)),
+            ["/src/main.cl:4:9", "/src/main.cl:4:9", "", "/include/scale, (fast).h:21:0", "/src/main.cl:6:5", ""]
+        );
+    }
 }

@@ -26,8 +26,10 @@ const SELECT: u64 = 13;
 const COMPARE: u64 = 17;
 const OLD_ADDRESS_IN_BOUNDS: u64 = 20;
 const DATA: u64 = 22;
+const OLD_ADDRESS_IN_RANGE: u64 = 24;
 const POISON: u64 = 26;
 const INLINE_ASM: u64 = 30;
+const ADDRESS_IN_RANGE: u64 = 31;
 const ADDRESS: u64 = 32;
 
 /// Constants can share their members, so a small file could describe an initialiser that takes hours to write.
@@ -218,13 +220,14 @@ impl<'a> Reader<'a> {
                 let (op, detail) = predicate(code)?;
                 Inst { detail, ..Inst::new(op, ty, built(&[left, right], builder)?) }
             }
-            (OLD_ADDRESS, &[pointee, ref pairs @ ..]) => {
+            (OLD_ADDRESS, &[pointee, ref pairs @ ..]) | (OLD_ADDRESS_IN_RANGE, &[pointee, _, ref pairs @ ..]) => {
                 return self.build_address(pointee, Flags::empty(), pairs, builder);
             }
             (OLD_ADDRESS_IN_BOUNDS, &[pointee, ref pairs @ ..]) => {
                 return self.build_address(pointee, Flags::NO_SIGNED_WRAP, pairs, builder);
             }
-            (ADDRESS, &[pointee, flags, ref pairs @ ..]) => {
+            (ADDRESS, &[pointee, flags, ref pairs @ ..])
+            | (ADDRESS_IN_RANGE, &[pointee, flags, ..=64, _, _, ref pairs @ ..]) => {
                 return self.build_address(pointee, address_flags(flags), pairs, builder);
             }
             (code, _) => return Err(builder.unsupported(format_args!("the constant with the code {code}"))),

@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 use wavefold_ir::{Diagnostic, Function, Global, Inst, Kind, Module, Op, Param, Position, Result, Symbol, Type, Value};
 
 use super::Builder;
+use super::adapter::adapt;
 use super::calls::Role;
 use crate::limits;
 
@@ -218,7 +219,10 @@ impl Builder {
             self.define_function(symbol, declaration)?;
         }
         let (op, index) = match (inst.op, self.symbols.bound(symbol.0, position)?) {
-            (Op::Call, Symbol::Function(index)) => (Op::Call, index),
+            (Op::Call, Symbol::Function(index)) if self.module.functions[index as usize].is_declaration() => {
+                (Op::Call, index)
+            }
+            (Op::Call, Symbol::Function(index)) => (Op::Call, adapt(&mut self.module, owner, &inst, index)),
             (Op::Global, Symbol::Function(index)) if inst.ty == Type::pointer(0) => (Op::FunctionAddress, index),
             (Op::Global, Symbol::Global(index)) if self.module.globals[index as usize].space == inst.ty.detail => {
                 (Op::Global, index)

@@ -161,17 +161,18 @@ impl<'a> Parser<'a, '_> {
 
     fn call(&mut self) -> Result<Option<Value>> {
         let flags = self.flags(Op::Call)?;
+        let mut pointer = Type::pointer(0);
         if !matches!(self.cursor.rest(), [b'i', b'0'..=b'9', ..] | [b'<', ..]) {
             self.calling_convention()?;
             self.parameter_attributes()?;
-            self.address_space()?;
+            pointer = self.address_space()?;
         }
         self.fixed_parameters = None;
         let (ty, fixed) = (self.ty()?, self.fixed_parameters);
         let callee = match self.cursor.peek() {
             b'@' => Callee::Symbol(self.symbol()?),
             b'a' if self.cursor.eat_word(b"asm") => Callee::Asm(self.inline_asm()?),
-            _ => Callee::Pointer(self.value(Type::pointer(0))?),
+            _ => Callee::Pointer(self.value(pointer)?),
         };
         if matches!(callee, Callee::Symbol(symbol) if self.builder.is_hint(symbol)) {
             self.cursor.skip_brackets()?;

@@ -86,6 +86,9 @@ impl Parser<'_, '_> {
             _ => 0,
         };
         if self.builder.in_constant {
+            if self.cursor.eat_word(b"inrange") {
+                self.cursor.skip_brackets()?;
+            }
             self.cursor.expect(b'(')?;
         }
         let value =
@@ -141,6 +144,9 @@ impl Parser<'_, '_> {
         let base = self.next_value()?;
         let first = self.values.len();
         while self.cursor.eat_list_comma() {
+            if self.builder.in_constant {
+                self.cursor.eat_word(b"inrange");
+            }
             let index = self.typed_value()?;
             self.values.push(index);
         }

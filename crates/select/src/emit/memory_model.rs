@@ -144,6 +144,10 @@ impl Emitter<'_> {
             _ if scope == Scope::System && self.target.supports(buffer_invl2) => &[buffer_invl2, buffer_wbinvl1_vol],
             _ => &[buffer_wbinvl1_vol],
         };
+        // After an acquire in LDS, an earlier load could still be filling the cache.
+        if ops.contains(&buffer_gl0_inv) {
+            self.wait(wait::VECTOR_LOADS);
+        }
         ops.iter().for_each(|&op| self.cache_op(op, scope));
     }
 
