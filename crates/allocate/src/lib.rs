@@ -232,7 +232,8 @@ impl Allocator {
         if plan.has_vector_temporary() && plan.allowed(File::Agpr) != RegisterSet::EMPTY {
             let budget =
                 plan.allowed(File::Agpr).count().saturating_sub(8 * plan.slack[File::Agpr as usize].unwrap_or(0));
-            self.accumulators.run(function, &mut self.storages, budget);
+            self.liveness.compute(function)?;
+            self.accumulators.run(function, &self.liveness.values, &mut self.storages, budget);
         }
         self.liveness.compute(function)?;
         for (bank, storage) in

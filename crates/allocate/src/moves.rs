@@ -148,6 +148,16 @@ fn emit_steps(steps: &[Step], frame: &mut Frame) -> usize {
         frame.access_slot(to.file == File::Memory, register.operand(dwords as u8), slot.index);
         return dwords;
     }
+    if let (File::Memory, Source::Constant(_)) = (to.file, from) {
+        let slots = steps.iter().map_while(|step| match *step {
+            Step::Move(slot, source) if slot.file == File::Memory && source == from => Some(slot),
+            _ => None,
+        });
+        let temporary = frame.vector_temporary;
+        single_move(temporary, from, frame);
+        slots.clone().for_each(|slot| single_move(slot, Source::At(temporary), frame));
+        return slots.count();
+    }
     if let Some(&Step::Move(next, next_from)) = steps.get(1)
         && next_from != Source::At(to)
         && (Location { index: to.index ^ 1, ..to }) == next

@@ -58,8 +58,11 @@ impl Facts {
         let has_wait_states = !self.model.target().has(Feature::Wave32) && info.unit.is_vector_alu();
         let is_matrix = info.unit == Unit::Matrix;
         let crosses_lanes = info.has(Traits::CROSS_LANE);
+        // Where instructions issue in pairs, twice as many fit between a result and its use.
+        let pairs =
+            self.model.target().has(Feature::DualIssue) && matches!(op, Op::v_fma_f32 | Op::v_mul_f32 | Op::v_add_f32);
         self.ops[op as usize] = OpFacts {
-            latency: timing.latency.max(1) as u16,
+            latency: (timing.latency.max(1) << u32::from(pairs)) as u16,
             passes: if is_matrix { timing.issue as u8 } else { 0 },
             is_memory: info.unit.is_memory(),
             is_ordered: info.unit.is_memory() || info.has(Traits::SIDE_EFFECTS | Traits::READS_M0 | Traits::WRITES_M0),

@@ -42,6 +42,14 @@ pub struct Node {
     traffic: u8,
 }
 
+impl Node {
+    /// A load that goes beyond the compute unit.
+    #[inline]
+    pub fn is_far(&self) -> bool {
+        self.traffic == wait::VECTOR_LOADS as u8
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Edge {
     pub from: u32,
@@ -387,8 +395,8 @@ impl Builder<'_> {
                     let Node { traffic, latency, .. } = graph.nodes[earlier as usize];
                     graph.follow(earlier, node, if traffic & awaited != 0 { latency.into() } else { 0 });
                 }
-                graph.nodes[node as usize].traffic = traffic(inst);
             }
+            graph.nodes[node as usize].traffic = traffic(inst);
         } else if info.has(Traits::SIDE_EFFECTS)
             || def.kind == Kind::Sgpr && !matches!(def.value, Operand::M0 | Operand::NULL)
         {

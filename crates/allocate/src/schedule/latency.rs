@@ -1,7 +1,8 @@
 //! Improves a baseline order for latency, without taking the pressure past a budget.
 //!
 //! Time is simulated. Loads and matrix instructions that lie a little way ahead are *urgent*, with all that they depend
-//! on, and go as soon as they can. Otherwise the first node of the baseline that would not stall goes. A node may jump
+//! on, and go as soon as they can: first the loads from memory, which take longest, and their addresses.
+//! Otherwise the first node of the baseline that would not stall goes. A node may jump
 //! the queue only if the registers that it adds fit at every place that it jumps over. The baseline's next node
 //! therefore always fits, and there is no dead end.
 
@@ -12,8 +13,12 @@ use crate::table::{NONE, refill};
 const WHEEL: usize = 512;
 /// How far ahead in the baseline a node may be taken from.
 const HORIZON: u32 = 512;
-/// How many nodes may be refused in one search for an urgent node, and in one for any node.
-const MOST_REFUSALS: [u32; 2] = [2, 6];
+/// The classes of node that are looked for in turn.
+const FAR: usize = 0;
+const URGENT: usize = 1;
+const ANY: usize = 2;
+/// How many nodes may be refused in one search for each class.
+const MOST_REFUSALS: [u32; 3] = [2, 2, 6];
 
 /// Simulated issue slots.
 #[derive(Clone, Copy, Default)]
@@ -31,17 +36,16 @@ struct Entry {
     unplaced_predecessors: u32,
     /// When its sources are ready. While it waits for that, the next node that waits for the same time.
     ready_at: u32,
-    /// It is urgent once the head of the baseline has come this far.
-    urgent_from: u32,
+    /// It is `FAR`, and `URGENT`, once the head of the baseline has come this far.
+    due_from: [u32; 2],
 }
 
 /// Each of these has one bit for each of 64 places in the baseline.
 #[derive(Clone, Copy, Default)]
 struct Places {
     placed: u64,
-    ready: u64,
-    /// The ready ones that are urgent or will be.
-    urgent: u64,
+    /// For each class, the ready ones that are in it or will be.
+    ready: [u64; 3],
 }
 
 #[derive(Default)]
@@ -57,6 +61,7 @@ struct Simulation<'a> {
     baseline: &'a [u32],
     first_node: u32,
     budget: [i32; 2],
+
     entries: &'a mut [Entry],
     /// For each bank and place, the pressure before it, with what has jumped over it.
     profile: [&'a mut [i16]; 2],
@@ -68,8 +73,8 @@ struct Simulation<'a> {
     matrix_free_at: u32,
     /// The first place whose node has not run.
     head: u32,
-    /// Nothing is urgent until the head has come this far.
-    calm_until: u32,
+    /// Nothing is `FAR`, or `URGENT`, until the head has come this far.
+    calm_until: [u32; 2],
 }
 
 impl ListScheduler {
@@ -94,7 +99,7 @@ impl ListScheduler {
         refill(
             &mut self.entries,
             baseline.len(),
-            Entry { place: 0, unplaced_predecessors: 0, ready_at: 0, urgent_from: NONE },
+            Entry { place: 0, unplaced_predecessors: 0, ready_at: 0, due_from: [NONE; 2] },
         );
         refill(&mut self.places, baseline.len() / 64 + 1, Places::default());
         self.wheel.resize(WHEEL, NONE);
@@ -111,7 +116,7 @@ impl ListScheduler {
             now: 0,
             matrix_free_at: 0,
             head: 0,
-            calm_until: NONE,
+            calm_until: [NONE; 2],
         };
         simulation.prepare();
         let end = baseline.len() as u32 - u32::from(region.has_fixed_tail);
@@ -147,17 +152,22 @@ impl Simulation<'_> {
             let (info, incoming) = (&self.graph.nodes[node as usize], self.graph.incoming(node));
             let (place, entry) = (place as u32, self.entry(node));
             (entry.place, entry.unplaced_predecessors) = (place, incoming.len() as u32);
-            if info.is_slow {
-                entry.urgent_from =
-                    entry.urgent_from.min(place.saturating_sub((4 * u32::from(info.latency)).min(HORIZON - 1)));
+            let own = place.saturating_sub((4 * u32::from(info.latency)).min(HORIZON - 1));
+            for (due_from, applies) in entry.due_from.iter_mut().zip([info.is_far(), info.is_slow]) {
+                *due_from = if applies {
+                    own.min(*due_from)
+                } else if *due_from > place {
+                    NONE
+                } else {
+                    *due_from
+                };
             }
-            if entry.urgent_from > place {
-                entry.urgent_from = NONE;
-            } else {
-                let urgent_from = entry.urgent_from;
+            let [far, urgent] = entry.due_from;
+            if urgent != NONE {
                 for edge in incoming {
-                    let earlier = self.entry(edge.from);
-                    earlier.urgent_from = earlier.urgent_from.min(urgent_from);
+                    let is_operand = edge.latency > 0 || self.graph.nodes[edge.from as usize].latency == 0;
+                    let earlier = &mut self.entry(edge.from).due_from;
+                    *earlier = [earlier[FAR].min(if is_operand { far } else { NONE }), earlier[URGENT].min(urgent)];
                 }
             }
             if incoming.is_empty() {
@@ -168,18 +178,18 @@ impl Simulation<'_> {
 
     #[inline(always)]
     fn make_ready(&mut self, node: u32) {
-        let Entry { place, urgent_from, .. } = *self.entry(node);
-        let places = &mut self.places[place as usize / 64];
-        places.ready |= 1 << (place % 64);
-        places.urgent |= u64::from(urgent_from != NONE) << (place % 64);
-        self.calm_until = self.calm_until.min(urgent_from);
+        let Entry { place, due_from, .. } = *self.entry(node);
+        let ready = &mut self.places[place as usize / 64].ready;
+        ready[ANY] |= 1 << (place % 64);
+        for class in [FAR, URGENT] {
+            ready[class] |= u64::from(due_from[class] != NONE) << (place % 64);
+            self.calm_until[class] = self.calm_until[class].min(due_from[class]);
+        }
     }
-
     #[inline(always)]
     fn withdraw(&mut self, place: u32) -> &mut Places {
         let places = &mut self.places[place as usize / 64];
-        places.ready &= !(1 << (place % 64));
-        places.urgent &= !(1 << (place % 64));
+        places.ready = places.ready.map(|ready| ready & !(1 << (place % 64)));
         places
     }
 
@@ -214,11 +224,10 @@ impl Simulation<'_> {
         self.tick();
     }
 
-    /// The first ready or urgent place from `start` on, if it is before `end`.
+    /// The first ready place of a class from `start` on, if it is before `end`.
     #[inline(always)]
-    fn next(&self, is_urgent: bool, start: u32, end: u32) -> Option<u32> {
-        let members =
-            |word: u32| if is_urgent { self.places[word as usize].urgent } else { self.places[word as usize].ready };
+    fn next(&self, class: usize, start: u32, end: u32) -> Option<u32> {
+        let members = |word: u32| self.places[word as usize].ready[class];
         let mut word = start / 64;
         let mut bits = members(word) & u64::MAX << (start % 64);
         while bits == 0 && 64 * (word + 1) < end {
@@ -231,19 +240,20 @@ impl Simulation<'_> {
     #[inline(always)]
     fn choose(&mut self, end: u32, is_full: &mut [bool; 2]) -> Option<u32> {
         let end = end.min(self.head + HORIZON);
-        if self.head >= self.calm_until {
-            self.calm_until = self.head + HORIZON / 16;
-            if let Some(place) = self.search(true, end, is_full) {
-                return Some(place);
+        for class in [FAR, URGENT] {
+            if self.head >= self.calm_until[class] {
+                self.calm_until[class] = self.head + HORIZON / 16;
+                if let Some(place) = self.search(class, end, is_full) {
+                    return Some(place);
+                }
             }
         }
-        self.search(false, end, is_full)
+        self.search(ANY, end, is_full)
     }
-
     #[inline(always)]
-    fn search(&mut self, is_urgent: bool, end: u32, is_full: &mut [bool; 2]) -> Option<u32> {
+    fn search(&mut self, class: usize, end: u32, is_full: &mut [bool; 2]) -> Option<u32> {
         let (mut from, mut refusals) = (self.head, 0);
-        while let Some(place) = self.next(is_urgent, from, end) {
+        while let Some(place) = self.next(class, from, end) {
             from = place + 1;
             let node = self.baseline[place as usize];
             if self.matrix_free_at > self.now && self.graph.nodes[node as usize].passes > 0 {
@@ -252,16 +262,16 @@ impl Simulation<'_> {
                 continue;
             }
             let mut is_due = true;
-            if is_urgent {
-                let urgent_from = self.entry(node).urgent_from;
-                self.calm_until = self.calm_until.min(urgent_from);
-                is_due = urgent_from <= self.head;
+            if class != ANY {
+                let due_from = self.entry(node).due_from[class];
+                self.calm_until[class] = self.calm_until[class].min(due_from);
+                is_due = due_from <= self.head;
             }
-            if is_due && (place == self.head || self.try_to_jump(node, place, is_full)) {
+            if is_due && (place == self.head || self.try_to_jump(node, place, class, is_full)) {
                 return Some(place);
             }
             refusals += 1;
-            if refusals == MOST_REFUSALS[usize::from(!is_urgent)] {
+            if refusals == MOST_REFUSALS[class] {
                 break;
             }
         }
@@ -269,13 +279,15 @@ impl Simulation<'_> {
     }
 
     #[inline(always)]
-    fn try_to_jump(&mut self, node: u32, place: u32, is_full: &mut [bool; 2]) -> bool {
+    fn try_to_jump(&mut self, node: u32, place: u32, class: usize, is_full: &mut [bool; 2]) -> bool {
         let growth = self.graph.nodes[node as usize].most_growth;
         let skipped = self.head as usize..place as usize + 1;
         for bank in 0..2 {
-            let room = (self.budget[bank] - i32::from(growth[bank])) as i16;
+            // Far loads hold their registers for long, so they leave some to the loads in between.
+            let spared = if class == FAR { self.budget[bank] / 8 } else { 0 };
+            let room = (self.budget[bank] - spared - i32::from(growth[bank])) as i16;
             if growth[bank] > 0 && (is_full[bank] || exceeds(&self.profile[bank][skipped.clone()], room)) {
-                is_full[bank] = true;
+                is_full[bank] |= class != FAR;
                 return false;
             }
         }

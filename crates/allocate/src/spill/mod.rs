@@ -10,8 +10,10 @@
 //! that loop, behind the sweep, which is therefore repeated until no cut moves. A phi that is evicted before its first
 //! use lives in a slot from the start.
 
+mod ahead;
 mod evict;
 
+use ahead::Ahead;
 use evict::Candidates;
 use wavefold_isa::{Inst, Kind, Op, Operand, Target};
 use wavefold_mir::{Block, Exit, Function, Pinned};
@@ -25,10 +27,6 @@ use crate::ranges::{edge_point, inst_point, start_point};
 use crate::sparse_set::Set;
 use crate::table::{Groups, NONE, refill};
 use crate::values::{Bank, Storage, Storages, for_each_piece, is_copy};
-
-/// When one vector must be reloaded, so are those that the next few instructions lack, so that they share one wait.
-const LOOKAHEAD_INSTS: usize = 96;
-const LOOKAHEAD_DWORDS: u32 = 16;
 
 /// What to relieve, and how far.
 pub struct Goal<'a> {
@@ -79,6 +77,7 @@ pub struct Spiller {
     unshared: Vec<u32>,
     /// For each virtual register that the sweep has added, its place in its run.
     offsets: Vec<u8>,
+    ahead: Ahead,
     /// The function as the latest sweep has rewritten it.
     spilled: Function,
 }
@@ -173,6 +172,7 @@ impl Spiller {
         self.states.clear();
         self.states.extend((0..function.known_zero.len() as u32).map(|register| state(self.uses.start(register))));
         self.resident.clear();
+        self.ahead.restart();
         self.offsets.clear();
         let mut insts = std::mem::take(&mut self.spilled.insts);
         insts.clear();
@@ -311,7 +311,7 @@ impl Sweep<'_> {
             self.enter(number, block);
             for (index, inst) in block.insts.clone().zip(function.insts_of(block)) {
                 self.point = inst_point(number, index);
-                self.inst(inst, &function.insts[index as usize + 1..block.insts.end as usize]);
+                if self.goal.has_latency { self.inst_and_ahead(inst, index, block.insts.end) } else { self.inst(inst) }
             }
             self.leave(block);
             self.spiller.spilled.blocks[number as usize].insts = first..self.spiller.spilled.insts.len() as u32;
@@ -362,7 +362,7 @@ impl Sweep<'_> {
         }
     }
 
-    fn inst(&mut self, original: &Inst, following: &[Inst]) {
+    fn inst(&mut self, original: &Inst) {
         let (function, mut inst) = (self.function, *original);
         let has_ours = |operands: &[Operand]| operands.iter().any(|operand| operand.kind == self.goal.bank.kind());
         if !has_ours(&inst.defs) && !has_ours(&inst.srcs) && !matches!(inst.op, Op::p_tuple | Op::p_call) {
@@ -389,11 +389,7 @@ impl Sweep<'_> {
             }
             _ => {
                 function.for_each_use(original, |source| self.protect(source));
-                let registers = self.spiller.offsets.len();
                 inst.srcs.iter_mut().for_each(|source| *source = self.in_registers(*source));
-                if self.spiller.offsets.len() > registers && self.goal.has_latency {
-                    self.reload_ahead(following);
-                }
             }
         }
         let constraints = if Constraints::are_absent(original) {
@@ -437,31 +433,6 @@ impl Sweep<'_> {
         }
         if update.is_none() {
             function.for_each_def(original, |def| self.define(def));
-        }
-    }
-
-    fn reload_ahead(&mut self, following: &[Inst]) {
-        let mut dwords = 0;
-        for inst in following
-            .iter()
-            .take(LOOKAHEAD_INSTS)
-            .take_while(|inst| inst.op != Op::p_call)
-            .filter(|inst| !is_copy(inst))
-        {
-            for source in inst.srcs {
-                let is_in_slot = |register: u32| {
-                    let state = &self.spiller.states[register as usize];
-                    state.current == NONE && state.home.is_virtual()
-                };
-                if self.is_ours(source) && source.registers().all(is_in_slot) {
-                    dwords += u32::from(source.dwords);
-                    if dwords > LOOKAHEAD_DWORDS.min(self.goal.limit / 8) {
-                        return;
-                    }
-                    self.protect(source);
-                    self.in_registers(source);
-                }
-            }
         }
     }
 
