@@ -177,7 +177,9 @@ impl Cleaner {
         let is_defined = |value: &Value| function[*value].op != Op::Undef;
         let Some(same) = values.clone().find(is_defined).or(values.clone().next()) else { return false };
         if values.clone().any(|value| value != same && is_defined(&value)) {
-            return false;
+            drop(values);
+            let kept = (rank == NONE).then(|| fold::kept_constant(function, phi)).flatten();
+            return kept.inspect(|&constant| function.replace(phi, constant)).is_some();
         }
         // Where an edge brings no value, any will do that is at hand there. That is known once all are visited.
         let home = self.homes[same.0 as usize];

@@ -118,6 +118,24 @@ impl<'a> Builder<'a> {
         block
     }
 
+    /// What a phi gets where `condition` is false, if it joins the two sides of a branch on that condition.
+    pub(super) fn source_unless(&self, phi: Ref, condition: Ref) -> Option<Ref> {
+        let (shape, join) = (self.shape, self[phi].block);
+        let fork = shape.block(join).dominator;
+        let &[first, second] = shape.predecessors(join) else { return None };
+        if shape.is_header(join) || self.conditions[fork as usize] != condition {
+            return None;
+        }
+        let is_on_side = |from: u32, side: usize| match shape.block(fork).exit.successors()[side] {
+            start if start == join => from == fork,
+            start => shape.predecessors(start).len() == 1 && shape.dominates(start, from),
+        };
+        let index = [[first, second], [second, first]]
+            .into_iter()
+            .position(|[unless, otherwise]| is_on_side(unless, 1) && is_on_side(otherwise, 0))?;
+        Some(self.args(phi)[index])
+    }
+
     fn are_constants(&self, args: &[Ref]) -> bool {
         args.iter().all(|&arg| self[arg].op == Op::Const)
     }

@@ -118,8 +118,27 @@ impl Builder<'_> {
                 }
                 self.tuple(&parts)
             }
+            (node, _) if node.op == Op::Phi && self.source_unless(yes, condition) == Some(no) => yes,
+            (first, second)
+                if (first.op, second.op) == (Op::Const, Op::Const)
+                    && let Some(moved) = self.moved_bit(condition, [first.imm, second.imm]) =>
+            {
+                moved
+            }
             _ => self.intern(Op::Select, 1, Flags::empty(), &[condition, yes, no], 0),
         }
+    }
+
+    /// A choice between zero and one bit, on a test of one bit, as a shift.
+    fn moved_bit(&mut self, condition: Ref, choices: [u32; 2]) -> Option<Ref> {
+        let [tested, zero, _] = self[condition].args;
+        let ((Op::Compare(Ne), [bit, 0]) | (Op::Compare(Eq), [0, bit])) = (self[condition].op, choices) else {
+            return None;
+        };
+        let source = !self.known(tested).zero;
+        let fits = self.constant_of(zero) == Some(0) && bit.is_power_of_two() && source.is_power_of_two();
+        let op = if bit > source { Binary::Shl } else { Binary::LShr };
+        fits.then(|| self.binary_with(op, tested, bit.ilog2().abs_diff(source.ilog2())))
     }
 
     /// The last of `choices` after the first whose condition holds, or else the first.

@@ -75,6 +75,7 @@ impl Builder<'_> {
         Some(match op {
             And | Or | SMin | SMax | UMin | UMax if a == b => a,
             Sub | Xor if a == b => self.constant(0),
+            Xor if self.known(a).zero | self.known(b).zero == u32::MAX => self.binary(Or, a, b),
             And | Or | Xor => {
                 let ((first, bits), (second, other_bits)) = (self.as_flag(a)?, self.as_flag(b)?);
                 let condition = (bits == other_bits).then(|| self.logic(op, first, second))?;
@@ -124,6 +125,8 @@ impl Builder<'_> {
                 self.flagged(Shl, kept, a, count)
             }
             (And, _) if bits | known.zero == u32::MAX => a,
+            // As a sum, its constant can leave an address.
+            (Xor, _) if bits & !known.zero == 0 && inner.is_none() => self.binary_with(Or, a, bits),
             (And | Or | Xor, _) if inner.is_some() => {
                 let (value, first) = inner?;
                 self.binary_with(op, value, op.evaluate(first, bits))

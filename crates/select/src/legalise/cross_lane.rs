@@ -95,6 +95,9 @@ impl Legaliser<'_> {
             CrossLane::ReadFirst | CrossLane::Read if self.graph.constant_of(operands[0]).is_some() => {
                 return Ok(operands[0]);
             }
+            CrossLane::ReadFirst if let Some((_, known)) = self.first_lane.filter(|read| read.0 == operands[0]) => {
+                return Ok(known);
+            }
             CrossLane::ReadFirst => self.special(template(v_readfirstlane_b32), &[first], scalar)?,
             CrossLane::Read => {
                 self.special(template(v_readlane_b32), &[first, (Slot::Scalar(1), operands[1])], scalar)?
@@ -151,6 +154,7 @@ impl Legaliser<'_> {
         if matches!(kind, CrossLane::ReadFirst) {
             let known = self.graph.known(operands[0]);
             self.graph.assume(moved, known.zero, known.most);
+            self.first_lane = Some((operands[0], moved));
         }
         Ok(moved)
     }

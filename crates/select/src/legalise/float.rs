@@ -28,6 +28,9 @@ pub mod outcome {
     pub const UNORDERED: u8 = 8;
 }
 
+/// The classes of both kinds of NaN.
+const NANS: u32 = 3;
+
 /// By the set of outcomes, from 1 to 14.
 const COMPARISONS: [BySize; 14] = [
     [v_cmp_eq_f16, v_cmp_eq_f32, v_cmp_eq_f64],
@@ -173,6 +176,9 @@ impl Legaliser<'_> {
 
     /// `classes` has the bits of `llvm.is.fpclass`, which are the hardware's too.
     pub(super) fn is_in_class(&mut self, ty: Type, value: Ref, classes: u32) -> Ref {
+        if classes == NANS && ty.kind != Kind::BFloat {
+            return self.float_test(outcome::UNORDERED, ty, value, value);
+        }
         let classes = self.graph.constant(classes);
         match ty.kind {
             Kind::BFloat => {

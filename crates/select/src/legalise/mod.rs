@@ -62,6 +62,8 @@ struct Legaliser<'a> {
     assembled: usize,
     /// The instruction at hand, for errors.
     current: Value,
+    /// The latest read of the first lane in this block: its source and its result.
+    first_lane: Option<(Ref, Ref)>,
 }
 
 pub fn run(job: Job, shape: &Shape, graph: &mut Graph, buffers: &mut Buffers) -> Result<()> {
@@ -73,7 +75,8 @@ pub fn run(job: Job, shape: &Shape, graph: &mut Graph, buffers: &mut Buffers) ->
     buffers.phis.reset(function);
     let graph = Builder::new(graph, shape, job.target, function.layout.len());
     let inputs = [Ref::NONE; Input::ALL.len()];
-    let mut legaliser = Legaliser { job, shape, graph, buffers, inputs, assembled: 0, current: function.layout[0] };
+    let mut legaliser =
+        Legaliser { job, shape, graph, buffers, inputs, assembled: 0, current: function.layout[0], first_lane: None };
     legaliser.receive_parameters()?;
     legaliser.lay_out_frame()?;
     (0..shape.blocks.len() as u32).try_for_each(|block| legaliser.block(block))?;
@@ -85,6 +88,7 @@ impl Legaliser<'_> {
     fn block(&mut self, block: u32) -> Result<()> {
         let function = self.job.function;
         let keeps_lines = !self.job.module.lines.places.is_empty();
+        self.first_lane = None;
         self.graph.enter(block);
         self.open_block(block)?;
         for member in self.shape.members(block) {

@@ -7,6 +7,8 @@ use crate::effects::is_plain;
 
 /// How many insertions an extraction looks through.
 const INSERTIONS: usize = 32;
+/// How many operations are followed back to a phi.
+const ASSUMPTION_DEPTH: u32 = 4;
 
 pub(super) enum Folded {
     /// The instruction stays, though it may have been changed.
@@ -189,6 +191,32 @@ fn constant_load(function: &Function, module: &Module, load: &Inst) -> Option<u6
     let byte = |index: u64| u64::from(global.data.get(index as usize).copied().unwrap_or(0));
     (is_known && start + len <= global.size)
         .then(|| (start..start + len).rfold(0, |bits, index| bits << 8 | byte(index)))
+}
+
+/// The constant that a phi of two values starts with, if from that constant the other value is the same again.
+pub(super) fn kept_constant(function: &Function, phi: Value) -> Option<Value> {
+    let &[_, first, _, second] = function.list(&function[phi]) else { return None };
+    [[first, second], [second, first]].into_iter().find_map(|[start, next]| {
+        let bits = function.constant(Value(start)).filter(|_| function[phi].ty == Type::I32)?;
+        (value_if(function, Value(next), (phi, bits), ASSUMPTION_DEPTH) == Some(bits)).then_some(Value(start))
+    })
+}
+
+/// The bits of an integer, if the `assumed` value has the bits given.
+fn value_if(function: &Function, value: Value, assumed: (Value, u64), depth: u32) -> Option<u64> {
+    let value = function.original(value);
+    let inst = &function[value];
+    let operand = |index: usize| value_if(function, inst.value(index), assumed, depth.checked_sub(1)?);
+    match inst.op {
+        _ if value == assumed.0 => Some(assumed.1),
+        _ if inst.ty.is_vector() => None,
+        Op::Const => Some(inst.constant_bits()),
+        Op::Select => operand(2 - operand(0)? as usize),
+        Op::Add | Op::Sub | Op::And | Op::Xor | Op::URem | Op::SRem | Op::ICmp => {
+            inst.evaluate(operand(0)?, operand(1)?, function[inst.value(0)].ty.bits())
+        }
+        _ => None,
+    }
 }
 
 /// The block that a branch or a switch always goes to.
