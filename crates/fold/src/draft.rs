@@ -48,7 +48,7 @@ impl Graph {
             return Err(Refusal::SccLive);
         }
         let is_same = |other: &&Inst| {
-            other.op == inst.op
+            (other.op == inst.op) & (other.srcs[0] == inst.srcs[0]) & (other.srcs[1] == inst.srcs[1])
                 && other.defs[0].view == inst.defs[0].view
                 && Inst { defs: inst.defs, ..**other } == inst
         };

@@ -34,14 +34,18 @@ pub fn takes_signs(target: &Target, op: Op, slot: usize) -> bool {
         && matches!(op.unit(), Unit::Vector | Unit::Transcendental)
 }
 
+/// The `hardware_op`, if the target has it.
+#[inline]
+pub fn check_opcode(target: &Target, op: Op) -> Result<Op, Refusal> {
+    let op = hardware_op(target, op);
+    if target.supports(op) || op == Op::p_copy { Ok(op) } else { Err(Refusal::Unsupported(op)) }
+}
+
 /// Whether the target can encode an instruction, given sources in the right registers.
 #[inline]
 pub fn check(graph: &Graph, inst: &Inst) -> Result<(), Refusal> {
     let target = &graph.target;
-    let op = hardware_op(target, inst.op);
-    if !target.supports(op) && op != Op::p_copy {
-        return Err(Refusal::Unsupported(op));
-    }
+    let op = check_opcode(target, inst.op)?;
     let has_only_signs = |(slot, source): (usize, &Operand)| {
         source.view == View::PLAIN
             || source.view == View { select: Select::Dword, modifiers: Modifiers::NEG } && takes_signs(target, op, slot)

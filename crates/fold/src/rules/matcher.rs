@@ -8,7 +8,7 @@ use crate::bytes::{Byte, Bytes, extending, selecting};
 use crate::draft::{Drafted, bare};
 use crate::graph::{Graph, is_plain, number};
 use crate::log::Refusal;
-use crate::{known, signs};
+use crate::{encoding, known, signs};
 
 /// A packed opcode, and the one that stands for each of its halves in the pattern of a rule across bytes.
 pub const PACKED_FORMS: [(Op, Op); 10] = [
@@ -257,6 +257,8 @@ impl Match {
         match *term {
             Term::Apply(op, sources) => {
                 let (info, mut inst) = (op.info(), Inst::new(op, &[], &[]));
+                // Here and below, a refusal that is sure to come spares drafting the sources, which may go deep.
+                encoding::check_opcode(&graph.target, op)?;
                 for (slot, source) in sources.iter().enumerate() {
                     let ty = info.srcs[slot];
                     inst.srcs[slot] = match self.build(graph, source, ty, across)? {
@@ -273,6 +275,9 @@ impl Match {
             }
             Term::Clamped(inner) => Ok(self.instruction(graph, inner, across)?.with_flags(Flags::CLAMP)),
             Term::Keeping(view, inner, old) => {
+                if let Some(op) = inner.opcode() {
+                    encoding::check(graph, &Inst::new(op, &[Operand { view, ..Operand::NONE }], &[]))?;
+                }
                 let old = self.build(graph, old, Type::B32, across)?;
                 let mut inst = self.instruction(graph, inner, across)?;
                 (inst.defs[0].view, inst.srcs[Inst::TIED]) = (view, old);
