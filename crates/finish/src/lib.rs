@@ -82,6 +82,7 @@ impl Finisher {
     pub fn run(&mut self, function: &mut Function, target: &Target) -> Result<Code, Error> {
         self.listing.insts = std::mem::take(&mut function.spare);
         let code = self.encode(function, target);
+        self.listing.insts.clear();
         function.spare = std::mem::take(&mut self.listing.insts);
         code
     }

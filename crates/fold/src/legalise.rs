@@ -22,7 +22,6 @@ impl Legaliser {
     /// `order` lists the instructions backwards, and each block's `insts` is a run of it.
     pub fn run(&mut self, graph: &mut Graph, order: &[u32]) {
         self.output = mem::take(&mut graph.function.spare);
-        self.output.clear();
         self.names.clear();
         self.copies.start(&graph.function);
         for block in 0..graph.function.blocks.len() {
@@ -39,6 +38,7 @@ impl Legaliser {
         }
         mem::swap(&mut self.output, &mut graph.function.insts);
         self.copies.finish(&mut graph.function, &mut self.output);
+        self.output.clear();
         graph.function.spare = mem::take(&mut self.output);
         self.rename_lists(graph);
         self.drop_dead_phis(&mut graph.function);

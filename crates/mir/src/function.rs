@@ -111,7 +111,7 @@ pub struct Function {
     pub blocks: Vec<Block>,
     pub insts: Vec<Inst>,
     /// Memory in which any stage may build its next list of instructions. Fresh pages cost more than most sweeps, so
-    /// the stages share it. Its contents mean nothing.
+    /// the stages share it. It is left empty, so that a clone does not copy it.
     pub spare: Vec<Inst>,
     pub phis: Vec<Phi>,
     /// A predecessor block, and the value that comes from it.

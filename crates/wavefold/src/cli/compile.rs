@@ -1,5 +1,6 @@
 //! `wavefold compile`.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::io::{IsTerminal, Write};
 use std::num::NonZero;
@@ -170,15 +171,20 @@ pub fn run(arguments: Arguments) -> Result<Status> {
     }
 
     let progress = (jobs.len() > 1 && std::io::stderr().is_terminal()).then(|| ProgressBar::new(jobs.len() as u64));
-    let results = parallel::map(&mut Vec::new(), arguments.jobs, &jobs, |worker: &mut Worker, (input, output)| {
+    // With the largest first, no thread starts on one when the others are done, and buffers grow only once.
+    let mut order: Vec<usize> = (0..jobs.len()).collect();
+    order.sort_by_cached_key(|&job| Reverse(files::size(&jobs[job].0)));
+    let mut results = parallel::map(&mut Vec::new(), arguments.jobs, &order, |worker: &mut Worker, &job| {
+        let (input, output) = &jobs[job];
         let result = worker.compile(input, output, &options);
         progress.iter().for_each(|bar| bar.inc(1));
-        (result, worker.compiler.take_trace())
+        (job, result, worker.compiler.take_trace())
     });
     progress.inspect(ProgressBar::finish_and_clear);
+    results.sort_unstable_by_key(|&(job, ..)| job);
 
     let (mut total, mut failed) = (Trace::default(), 0);
-    for (result, mut trace) in results {
+    for (_, result, mut trace) in results {
         std::io::stderr().write_all(std::mem::take(&mut trace.listing).as_bytes())?;
         total.add(trace);
         failed += usize::from(result.inspect_err(report::error).is_err());

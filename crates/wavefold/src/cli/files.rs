@@ -20,6 +20,12 @@ pub fn name(path: &Path) -> String {
     if is_standard_stream(path) { "<stdin>".into() } else { path.display().to_string() }
 }
 
+/// The size of a regular file.
+pub fn size(path: &Path) -> Option<u64> {
+    let found = (!is_standard_stream(path)).then(|| fs::metadata(path).ok()).flatten();
+    found.filter(fs::Metadata::is_file).map(|file| file.len())
+}
+
 pub fn read(path: &Path) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     read_into(path, &mut bytes)?;
@@ -87,10 +93,6 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
 
 /// Refuses an output that would replace its own input.
 pub fn ensure_distinct(input: &Path, output: &Path) -> Result<()> {
-    let size = |path: &Path| {
-        let found = (!is_standard_stream(path)).then(|| fs::metadata(path).ok()).flatten();
-        found.filter(fs::Metadata::is_file).map(|file| file.len())
-    };
     let may_be_same = size(output).is_some_and(|bytes| size(input) == Some(bytes));
     let is_same = may_be_same && same_file::is_same_file(input, output).unwrap_or(false);
     ensure!(!is_same, "{} is both the input and the output", input.display());
