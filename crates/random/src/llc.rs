@@ -11,10 +11,13 @@ use crate::emit::TRIPLE;
 use crate::judge::failure;
 use crate::{Case, Failure, Machine, Symptom};
 
-/// One verdict for each case. They are compiled in one run with `-O{level}`, which is split only if it fails.
+/// One verdict for each case. They are compiled in one run with `-O{level}`, and again without any that it fails on.
 pub fn judge_llc(llc: &Path, level: u8, cases: &[Case], machine: Machine) -> Result<Vec<Result<(), Failure>>> {
+    if cases.is_empty() {
+        return Ok(Vec::new());
+    }
     let mut input = tempfile::NamedTempFile::new()?;
-    let definitions = cases.iter().enumerate().map(|(number, case)| case.program.definitions(&format!(".{number}")));
+    let definitions = cases.iter().enumerate().map(|(number, case)| case.program.definitions(&suffix(number)));
     input.write_all(std::iter::once(TRIPLE.into()).chain(definitions).collect::<String>().as_bytes())?;
     let target = [format!("-mcpu={}", machine.0.name()), format!("-mattr={}", machine.features())];
     let mut command = Command::new(llc);
@@ -30,12 +33,20 @@ pub fn judge_llc(llc: &Path, level: u8, cases: &[Case], machine: Machine) -> Res
         return Ok(cases
             .iter()
             .enumerate()
-            .map(|(number, case)| case.run(&object, &format!("test.{number}")))
+            .map(|(number, case)| case.run(&object, &format!("test{}", suffix(number))))
             .collect());
     }
-    if cases.len() <= 1 {
-        return Ok(vec![Err(failure(Symptom::Refused, String::from_utf8_lossy(&output.stderr)))]);
-    }
-    let (first, second) = cases.split_at(cases.len() / 2);
-    Ok([judge_llc(llc, level, first, machine)?, judge_llc(llc, level, second, machine)?].concat())
+    let message = String::from_utf8_lossy(&output.stderr);
+    let culprit = (0..cases.len()).find(|&number| cases.len() == 1 || message.contains(&suffix(number)));
+    let Some(culprit) = culprit else {
+        let (first, second) = cases.split_at(cases.len() / 2);
+        return Ok([judge_llc(llc, level, first, machine)?, judge_llc(llc, level, second, machine)?].concat());
+    };
+    let mut verdicts = judge_llc(llc, level, &[&cases[..culprit], &cases[culprit + 1..]].concat(), machine)?;
+    verdicts.insert(culprit, Err(failure(Symptom::Refused, message)));
+    Ok(verdicts)
+}
+
+fn suffix(number: usize) -> String {
+    format!(".case{number}_")
 }

@@ -11,7 +11,7 @@ use wavefold_random::{Case, Failure, Judge, Machine, Symptom, judge_llc, shrink}
 /// One seed in so many is compiled twice. It shares no factor with the number of chips.
 const COMPILED_TWICE: u64 = 7;
 /// How many kernels one run of llc takes.
-const BATCH: usize = 8;
+const BATCH: usize = 6;
 
 /// Test the compiler on random kernels, whose results the host computes
 #[derive(Parser)]
