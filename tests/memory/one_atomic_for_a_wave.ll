@@ -1,5 +1,5 @@
 ; One lane makes a uniform update for all active lanes, and each gets the value that it would have seen in its turn.
-; check: v_mbcnt_lo
+; check: s_bcnt1
 ; run: update(i32[10, 5, 9] to [1, 6, 7], i32[] to [0, 0, 0, 10, 5, 9, 7, 6, 7, 4, 5, 7], 3), block 4
 define amdgpu_kernel void @update(ptr addrspace(1) %sum, ptr addrspace(1) %out, i32 %step) {
   %id = call i32 @llvm.amdgcn.workitem.id.x()
@@ -19,5 +19,22 @@ others:
   store i32 %c, ptr addrspace(1) %to_c
   br label %end
 end:
+  ret void
+}
+
+; Where the target needs a loop for the update, values that differ are combined first.
+; run: differing(i32[10] to [4], i64[-5] to [3], i64[] to [20, 20, 19, 16]), block 4
+define amdgpu_kernel void @differing(ptr addrspace(1) %sum, ptr addrspace(1) %most, ptr addrspace(1) %out) {
+  %id = call i32 @llvm.amdgcn.workitem.id.x()
+  %wide = zext i32 %id to i64
+  %a = atomicrmw sub ptr addrspace(1) %sum, i32 %id monotonic
+  %b = atomicrmw max ptr addrspace(1) %most, i64 %wide monotonic
+  %wide_a = zext i32 %a to i64
+  %is_first = icmp eq i64 %b, -5
+  %seen = select i1 %is_first, i64 0, i64 %b
+  %twice = shl i64 %wide_a, 1
+  %both = add i64 %twice, %seen
+  %to = getelementptr i64, ptr addrspace(1) %out, i32 %id
+  store i64 %both, ptr addrspace(1) %to
   ret void
 }

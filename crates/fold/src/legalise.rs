@@ -2,7 +2,7 @@
 
 use std::mem;
 
-use wavefold_isa::{Inst, Kind, Operand, Type};
+use wavefold_isa::{Feature, Inst, Kind, Operand, Type};
 use wavefold_mir::{Function, Phi};
 
 use crate::copies::Copies;
@@ -16,6 +16,8 @@ pub struct Legaliser {
     copies: Copies,
     /// For each register, the one that it is an alias of, or itself. Empty until there is an alias.
     names: Vec<u32>,
+    /// The latest literals that comparisons had.
+    compared: [u32; 4],
 }
 
 impl Legaliser {
@@ -23,6 +25,7 @@ impl Legaliser {
     pub fn run(&mut self, graph: &mut Graph, order: &[u32]) {
         self.output = mem::take(&mut graph.function.spare);
         self.names.clear();
+        self.compared.fill(0);
         self.copies.start(&graph.function);
         for block in 0..graph.function.blocks.len() {
             self.copies.enter(&graph.function, block as u32);
@@ -94,12 +97,34 @@ impl Legaliser {
                 self.carry_out(graph, &mut inst, plan);
             }
         }
+        if inst.op.info().defs[0] == Type::Mask && !graph.target.has(Feature::LongLiteral) {
+            self.share_literal(graph, &mut inst);
+        }
         let op = encoding::hardware_op(&graph.target, inst.op);
         if op != inst.op {
             inst.op = op;
             inst.defs[1] = graph.function.new_register(Kind::VirtualScalar, graph.target.mask_dwords());
         }
         self.output.push(inst);
+    }
+
+    /// A comparison with a literal can write only VCC, and often needs a move after it. One that recurs gets a register.
+    #[inline(never)]
+    fn share_literal(&mut self, graph: &mut Graph, inst: &mut Inst) {
+        let types = inst.op.info().srcs;
+        let is_literal = |&slot: &usize| {
+            matches!(types[slot], Type::B32 | Type::F32)
+                && inst.srcs[slot].is_constant()
+                && !inst.srcs[slot].is_inline(types[slot])
+        };
+        let Some(slot) = (0..2).find(is_literal) else { return };
+        let literal = inst.srcs[slot];
+        if self.compared.contains(&literal.value) {
+            inst.srcs[slot] = self.copies.copy(&mut graph.function, literal, Kind::VirtualScalar, &mut self.output);
+        } else {
+            self.compared.rotate_right(1);
+            self.compared[0] = literal.value;
+        }
     }
 
     #[inline(never)]

@@ -7,6 +7,7 @@
 //! - an access is flat only if its address space cannot be told;
 //! - there is no `MemCopy`, `MemMove` or `MemSet`, and no intrinsic that needs a loop, a branch or a stack pointer;
 //! - there is no atomic operation that the target lacks, and no call through a pointer to a known function;
+//! - one lane makes an atomic update for its wave where all would make it in one place;
 //! - every cycle has one entry;
 //! - a global load that no write can precede is `UNCLOBBERED`.
 //!
@@ -101,7 +102,7 @@ impl Simplifier {
         // Last, when inlining has told all that can be known of their address spaces.
         for number in with_atomics {
             let mut function = std::mem::take(&mut module.functions[number]);
-            wave_atomics::run(&mut function, module);
+            wave_atomics::run(&mut function, module, is_native);
             atomics::run(&mut function, module, is_native, has_frames);
             module.functions[number] = function;
         }

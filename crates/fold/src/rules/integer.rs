@@ -64,6 +64,8 @@ pub const RULES: &[&[Rule]] = &[
         select_inverted: (v_cndmask_b32 a b (s_xor_b32 c 0xffff_ffff)) => (v_cndmask_b32 b a c);
     },
     rules! { Stage::Late;
+        distance: (v_cndmask_b32 (v_sub_u32 b a) (v_sub_u32 a b) (v_cmp_gt_i32 a b)) =>
+            (v_sub_u32 (v_max_i32 a b) (v_min_i32 a b));
         multiply_add: (v_add_u32 (v_mul_u32_u24 a b) c) => (v_mad_u32_u24 a b c);
         multiply_add: (v_add_u32 (v_mul_i32_i24 a b) c) => (v_mad_i32_i24 a b c);
         multiply_add: (v_add_u32 (v_mul_u32_u24 (u16 a) (u16 b)) c) => (v_mad_u32_u16 a b c);

@@ -190,6 +190,9 @@ impl Emitter<'_> {
             inst.flags.set(theirs, found.flags.contains(ours));
         }
         if is_scalar && op == v_bcnt_u32_b32 {
+            if inst.srcs[0] == Operand::constant(0) {
+                return inst.srcs[1];
+            }
             let count = self.scalar_op(s_bcnt1_i32_b32, 1, &inst.srcs[..1]);
             return if inst.srcs[1] == Operand::constant(0) {
                 count

@@ -84,6 +84,10 @@ impl Emitter<'_> {
 
     pub(super) fn select(&mut self, node: Ref, is_scalar: bool) -> Operand {
         let [condition, yes, no] = self.graph[node].args;
+        // Loop phis that never change can leave one constant on both sides.
+        if self.dword(yes) == self.dword(no) && self.at(yes).is_constant() {
+            return self.at(yes);
+        }
         if is_scalar {
             self.set_scc(condition);
             return self.scalar_op(s_cselect_b32, 1, &[self.dword(yes), self.dword(no)]);

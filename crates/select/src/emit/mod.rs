@@ -112,6 +112,7 @@ impl Emitter<'_> {
                 self.copy(Kind::VirtualVector, source)
             }
             Op::Scalarise if self.analysis.class(node) == Class::Scalar => self.in_scalar(self.at(a)),
+            Op::LaneBit => self.scalar(a),
             Op::Scalarise | Op::Frozen => self.at(a),
             Op::Special => self.special(node),
             Op::Load | Op::Store | Op::Atomic | Op::Fence => return self.memory(node),

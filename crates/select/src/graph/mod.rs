@@ -88,6 +88,8 @@ pub enum Op {
     SignExtend,
     Select,
     Compare(IntPredicate),
+    /// Each lane's own bit of a uniform mask.
+    LaneBit,
     /// The full product of two dwords, plus a pair.
     MulAddWide {
         signed: bool,
@@ -108,7 +110,7 @@ pub enum Op {
 impl Op {
     /// Its result differs between lanes even if its arguments do not.
     pub fn reads_lane_number(self) -> bool {
-        matches!(self, Self::Pure(isa::Op::v_mbcnt_lo_u32_b32 | isa::Op::v_mbcnt_hi_u32_b32))
+        matches!(self, Self::LaneBit | Self::Pure(isa::Op::v_mbcnt_lo_u32_b32 | isa::Op::v_mbcnt_hi_u32_b32))
     }
 }
 

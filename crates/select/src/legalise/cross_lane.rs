@@ -57,12 +57,9 @@ impl Legaliser<'_> {
                 return self.ballot(value, holds);
             }
             CrossLane::InverseBallot => {
-                let (mask, lane) = (
-                    self.resize(self.get(Value(args[0])), self.type_of(Value(args[0])).bits(), 64, false),
-                    self.lane_number(),
-                );
-                let moved = self.graph.wide_shift(Binary::LShr, mask, lane);
-                let bit = self.resize(moved, 64, 1, false);
+                let (mask, lanes) = (Value(args[0]), self.job.target.wave_size());
+                let mask = self.resize(self.get(mask), self.type_of(mask).bits(), lanes, false);
+                let bit = self.graph.pinned(graph::Op::LaneBit, graph::BOOL, &[mask], 0, true);
                 return self.define_checked(value, bit);
             }
             CrossLane::SwapRows(op) => return self.swap_rows(value, op, args),
@@ -178,12 +175,6 @@ impl Legaliser<'_> {
         let control = dpp16_control(pattern, rows, banks, zero_fill);
         let inst = Inst { encoding: Encoding::Dpp16, control, ..template(v_mov_b32) };
         self.special(inst, &[(Slot::Vector(0), operands[source]), (TIED, operands[0])], Outcome::Vector(1))
-    }
-
-    fn lane_number(&mut self) -> Ref {
-        let (all, zero) = (self.graph.constant(u32::MAX), self.graph.constant(0));
-        let low = self.graph.pure(v_mbcnt_lo_u32_b32, &[all, zero]);
-        if self.job.target.wave_size() == 32 { low } else { self.graph.pure(v_mbcnt_hi_u32_b32, &[all, low]) }
     }
 
     fn ballot(&mut self, value: Value, condition: Ref) -> Result<()> {

@@ -83,7 +83,7 @@ impl Legaliser<'_> {
             let biased = self.graph.binary(Add, a, bias);
             return self.graph.binary_with(AShr, biased, divisor.ilog2());
         }
-        let (multiplier, shift) = reciprocal(divisor.into(), 1 << 31, 32);
+        let (multiplier, shift) = reciprocal(divisor.into(), i32::MAX as u64, 32);
         let mut high = self.graph.binary_with(MulHighSigned, a, multiplier as u32);
         if multiplier >= 1 << 31 {
             high = self.graph.binary(Add, high, a);
