@@ -1,7 +1,7 @@
 //! The register pressure of an order, and orders that may need fewer registers than the source's.
 
 use super::graph::{Graph, Region};
-use crate::table::refill;
+use crate::table::{NONE, refill};
 
 /// The fixed-point scale of `Lazy::share`.
 const WHOLE: u32 = 256;
@@ -30,6 +30,8 @@ struct Lazy {
     defines: [i16; 2],
     /// The longest chain that leads to it: of any nodes, or for `Layered` of matrix nodes.
     depth: u32,
+    /// How many of its predecessors have yet to run; `NONE` once it has run itself.
+    unplaced: u32,
 }
 
 /// Which nodes wait until something needs them.
@@ -52,6 +54,7 @@ pub struct Sinker {
     layers: Vec<(u32, u32)>,
     /// Nodes, each with whether what it depends on is above it.
     stack: Vec<(u32, bool)>,
+    lazy_order: Vec<u32>,
     /// The nodes in their new order, each with its growth there.
     pub order: Vec<(u32, [i16; 2])>,
 }
@@ -64,9 +67,9 @@ impl Sinker {
         refill(
             &mut self.nodes,
             region.nodes.len(),
-            Lazy { share: WHOLE as u16, is_waiting: false, defines: [0; 2], depth: 0 },
+            Lazy { share: WHOLE as u16, is_waiting: false, defines: [0; 2], depth: 0, unplaced: 0 },
         );
-        self.order.clear();
+        self.lazy_order.clear();
         let movable = first..region.nodes.end - u32::from(region.has_fixed_tail);
         for node in movable.clone() {
             if !self.weigh(graph, first, node) {
@@ -92,15 +95,35 @@ impl Sinker {
         }
         for node in movable.end..region.nodes.end {
             self.weigh(graph, first, node);
-            self.order.push((node, [0; 2]));
+            self.lazy_order.push(node);
         }
-        for (node, growth) in &mut self.order {
-            *growth = self.nodes[(*node - first) as usize].defines;
-            let (reads, registers) = graph.reads(*node);
-            for read in reads {
-                let readers = &mut registers[read.register as usize].readers;
-                *readers = readers.wrapping_sub(1);
-                growth[read.bank as usize] = growth[read.bank as usize].wrapping_sub((*readers == 0).into());
+        self.hasten(graph, first, movable.end);
+    }
+
+    /// Finds each node's growth, and on the way runs those that free vector registers as soon as they can run.
+    fn hasten(&mut self, graph: &mut Graph, first: u32, end: u32) {
+        let Self { nodes, stack, order, lazy_order, .. } = self;
+        order.clear();
+        for &start in &*lazy_order {
+            let mut next = Some(start).filter(|&node| nodes[(node - first) as usize].unplaced != NONE);
+            while let Some(node) = next {
+                let lazy = &mut nodes[(node - first) as usize];
+                let (mut growth, (reads, registers)) = (lazy.defines, graph.reads(node));
+                lazy.unplaced = NONE;
+                for read in reads {
+                    let readers = &mut registers[read.register as usize].readers;
+                    *readers = readers.wrapping_sub(1);
+                    growth[read.bank as usize] = growth[read.bank as usize].wrapping_sub((*readers == 0).into());
+                }
+                order.push((node, growth));
+                graph.for_each_outgoing(&graph.nodes[node as usize], |edge| {
+                    let unplaced = &mut nodes[(edge.to - first) as usize].unplaced;
+                    *unplaced -= 1;
+                    if *unplaced == 0 && edge.to < end && graph.nodes[edge.to as usize].most_growth[1] < 0 {
+                        stack.push((edge.to, false));
+                    }
+                });
+                next = stack.pop().map(|(node, _)| node);
             }
         }
         graph.restore_readers();
@@ -118,7 +141,13 @@ impl Sinker {
             defines[read.bank as usize] = defines[read.bank as usize].wrapping_add((register.readers == 1).into());
         }
         let added = (0..2).map(|bank| WEIGHTS[bank] * defines[bank].max(0) as u32).sum::<u32>();
-        let mut lazy = Lazy { share: WHOLE as u16, is_waiting: kept < added * WHOLE, defines, depth: 0 };
+        let mut lazy = Lazy {
+            share: WHOLE as u16,
+            is_waiting: kept < added * WHOLE,
+            defines,
+            depth: 0,
+            unplaced: graph.incoming(node).len() as u32,
+        };
         if self.laziness != Laziness::Growing {
             let depths = graph.incoming(node).iter().map(|edge| self.nodes[(edge.from - first) as usize].depth);
             let counts = self.laziness == Laziness::All || graph.nodes[node as usize].passes > 0;
@@ -148,12 +177,12 @@ impl Sinker {
     /// Places the waiting nodes that `node` depends on, the deepest first if depths are known, and then `node`.
     #[inline]
     fn place(&mut self, graph: &Graph, first: u32, node: u32) {
-        let Self { nodes, stack, order, .. } = self;
+        let Self { nodes, stack, lazy_order, .. } = self;
         nodes[(node - first) as usize].is_waiting = true;
         let mut next = Some((node, false));
         while let Some((node, is_expanded)) = next {
             if is_expanded {
-                order.push((node, [0; 2]));
+                lazy_order.push(node);
             } else if std::mem::take(&mut nodes[(node - first) as usize].is_waiting) {
                 stack.push((node, true));
                 let above = stack.len();
