@@ -28,7 +28,7 @@ last:
   %square = mul i32 %sum, %sum
   br label %join
 join:
-  %either = phi i32 [ %square, %last ], [ %sum, %after ]
+  %either = phi i32 [ %square, %last ], [ %x, %after ]
   %result = select i1 %has.run, i32 %either, i32 %sum
   ret i32 %result
 }

@@ -118,12 +118,15 @@ impl<'a> Builder<'a> {
         block
     }
 
-    /// What a phi gets where `condition` is false, if it joins the two sides of a branch on that condition.
-    pub(super) fn source_unless(&self, phi: Ref, condition: Ref) -> Option<Ref> {
+    /// `condition ? phi : no` as a phi, if that phi joins the two sides of a branch on the same condition.
+    pub(super) fn select_by_phi(&mut self, condition: Ref, phi: Ref, no: Ref) -> Option<Ref> {
         let (shape, join) = (self.shape, self[phi].block);
         let fork = shape.block(join).dominator;
         let &[first, second] = shape.predecessors(join) else { return None };
-        if shape.is_header(join) || self.conditions[fork as usize] != condition {
+        if shape.is_header(join)
+            || self.conditions[fork as usize] != condition
+            || !shape.dominates(self[no].block, fork)
+        {
             return None;
         }
         let is_on_side = |from: u32, side: usize| match shape.block(fork).exit.successors()[side] {
@@ -133,7 +136,12 @@ impl<'a> Builder<'a> {
         let index = [[first, second], [second, first]]
             .into_iter()
             .position(|[unless, otherwise]| is_on_side(unless, 1) && is_on_side(otherwise, 0))?;
-        Some(self.args(phi)[index])
+        let mut sources = [self[phi].args[0], self[phi].args[1]];
+        if std::mem::replace(&mut sources[index], no) == no {
+            return Some(phi);
+        }
+        let facts = self.known(phi).either(self.known(no));
+        Some(self.graph.push(Op::Phi, 1, &sources, 0, join, facts))
     }
 
     fn are_constants(&self, args: &[Ref]) -> bool {

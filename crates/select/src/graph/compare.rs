@@ -118,7 +118,12 @@ impl Builder<'_> {
                 }
                 self.tuple(&parts)
             }
-            (node, _) if node.op == Op::Phi && self.source_unless(yes, condition) == Some(no) => yes,
+            (node, _)
+                if node.op == Op::Phi
+                    && let Some(phi) = self.select_by_phi(condition, yes, no) =>
+            {
+                phi
+            }
             (first, second)
                 if (first.op, second.op) == (Op::Const, Op::Const)
                     && let Some(moved) = self.moved_bit(condition, [first.imm, second.imm]) =>
