@@ -212,6 +212,13 @@ fn a_hazard_follows_a_back_edge() {
 }
 
 #[test]
+fn a_write_on_one_path_does_not_hide_a_hazard_on_another() {
+    let split = format!("{WRITE_V1}; s126:2 = s_mov_b64 s0:2; v41 = v_mov_b32 0");
+    assert_clean("gfx1100-w64", &format!("{split}; {WRITE_V1}; {READ_V1}"));
+    assert_fault("gfx1100-w64", &format!("{split}; s_cbranch_scc0 [imm=1]; {WRITE_V1}; {READ_V1}"), "both sides");
+}
+
+#[test]
 fn v_nop_separates_wmma_but_not_a_permute() {
     let wmma = "v0:8 = v_wmma_f32_16x16x16_f16 v8:8, v16:8, v0:8";
     assert_clean("gfx1100", &format!("{wmma}; v_nop; v24:8 = v_wmma_f32_16x16x16_f16 v0:8, v16:8, v24:8"));

@@ -47,6 +47,8 @@ pub(crate) struct Event {
     transcendentals: u8,
     /// Its age when the scalar unit next wrote EXEC.
     age_at_exec_write: Option<u8>,
+    /// The latest write over some of its registers. Other events cannot tell this, as they may be from other paths.
+    overwritten: Span,
 }
 
 impl Event {
@@ -67,6 +69,7 @@ impl Event {
             lifetime,
             transcendentals: 0,
             age_at_exec_write: None,
+            overwritten: Span::EMPTY,
         }
     }
 
@@ -186,8 +189,7 @@ impl Meeting<'_> {
         let Some(age_at_write) = before.age_at_exec_write else { return 0 };
         let is_just_after =
             |after: &Event| after.age <= 4 && (age_at_write + 1..=3).contains(&before.age.saturating_sub(after.age));
-        let is_stale =
-            |source: Span| self.others.iter().any(|later| later.age < before.age && later.span.contains(source));
+        let is_stale = |source: Span| before.overwritten.contains(source);
         let mut from_before =
             self.step.sources.into_iter().filter(|&source| source.overlaps(before.span) && !is_stale(source));
         let has_partner = |one: Span| {
@@ -306,10 +308,12 @@ impl Events {
 
     fn push(&mut self, model: &Model, step: &Step, span: Span, rules: RuleSet, number: u32) {
         let event = Event::new(step, span, rules, model.lifetime(rules), number);
-        for older in
-            self.list.iter_mut().filter(|older| (older.span, older.half) == (span, event.half) && !span.is_empty())
-        {
-            older.rules &= !rules;
+        for older in self.list.iter_mut().filter(|older| older.span.overlaps(span)) {
+            if (older.span, older.half) == (span, event.half) {
+                older.rules &= !rules;
+            } else if older.roles.contains(Roles::TWO_HALVES) {
+                older.overwritten = span;
+            }
         }
         self.list.push(event);
     }
