@@ -59,7 +59,7 @@ impl Emitter<'_> {
         self.plan_blocks();
         let (shape, analysis) = (self.shape, self.analysis);
         for block in 0..shape.blocks.len() as u32 {
-            (self.block, self.zero, self.has_lds_limit) = (block, Operand::NONE, false);
+            (self.block, self.zero) = (block, Operand::NONE);
             self.memory.enter_block();
             self.state(block).entry = self.out.blocks.len() as u32;
             self.enter();
@@ -132,7 +132,7 @@ impl Emitter<'_> {
 
     pub(super) fn open(&mut self, is_wave_block: bool) {
         let start = self.out.insts.len() as u32;
-        self.scc = Ref::NONE;
+        (self.scc, self.has_lds_limit) = (Ref::NONE, false);
         self.out.blocks.push(mir::Block {
             phis: 0..0,
             insts: start..start,
