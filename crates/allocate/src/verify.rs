@@ -33,12 +33,6 @@ enum Place {
     SavedLane(u32, u32),
 }
 
-impl std::hash::Hash for File {
-    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
-        state.write_u8(*self as u8);
-    }
-}
-
 impl Place {
     fn bank(self) -> Option<Bank> {
         match self {

@@ -24,7 +24,7 @@ use crate::timeline::Timeline;
 use crate::values::{Bank, Storage};
 
 /// Where a dword can be kept. The first three are register files.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum File {
     #[default]
     Sgpr,
