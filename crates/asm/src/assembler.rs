@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
-use wavefold_isa::{Immediate, Inst, MAX_WORDS, Target, encode_pair, encode_valid};
+use wavefold_isa::{Immediate, Inst, Target, encode_pair, encode_valid};
 use wavefold_object::{Binding, Object, SymbolKind, Visibility};
 
 use crate::cursor::Cursor;
@@ -12,8 +12,9 @@ use crate::data::{Fixup, FixupKind, Section};
 use crate::descriptor::Kernel;
 use crate::error::{Error, Fault, Result, ensure, fail};
 use crate::instruction::{Mnemonics, Parsed, Pending};
+use crate::known_lines::KnownLines;
 use crate::macros::{Condition, Macro};
-use crate::source::{ByText, Line, MAX_SOURCE_BYTES, Source, Text};
+use crate::source::{Line, MAX_SOURCE_BYTES, Source, Text};
 use crate::symbols::{Definition, NEXT_FREE, Place, SymbolId, Symbols};
 use crate::{disassemble, metadata};
 
@@ -21,14 +22,11 @@ use crate::{disassemble, metadata};
 const MAX_ERRORS: usize = 10_000;
 const MAX_ERROR_BYTES: usize = 2 << 20;
 const MAX_BLOCKS: usize = 1 << 16;
-const MAX_KNOWN_LINES: usize = 1 << 16;
 /// What a target ID follows in `.amdgcn_target`.
 pub const TRIPLE: &str = "amdgcn-amd-amdhsa--";
 /// Debug information and other directives that change nothing that is loaded.
 const IGNORED: [&str; 9] =
     [".print", ".warning", ".file", ".loc", ".ident", ".addrsig", ".addrsig_sym", ".amd_amdgpu_isa", ".cg_profile"];
-
-type Words = arrayvec::ArrayVec<u32, MAX_WORDS>;
 
 /// Takes the name after `.include` and the path of the file that has that line. Gives the found file's path and text.
 pub type Include<'a> = &'a dyn Fn(&str, &str) -> std::result::Result<(String, String), String>;
@@ -127,8 +125,8 @@ pub struct Assembler<'a> {
     /// For inline assembly, which takes virtual registers: the instructions so far. They are not encoded.
     pub inline: Option<Vec<Inst>>,
     mnemonics: Mnemonics,
-    /// The lines so far that hold an instruction and name no symbol. Code repeats itself a lot.
-    known_lines: FxHashMap<ByText, Words>,
+    known_lines: KnownLines,
+    /// The instruction at hand.
     words: Vec<u32>,
     listed: Vec<(Place, usize)>,
 }
@@ -137,6 +135,7 @@ impl<'a> Assembler<'a> {
     pub fn new(source: String, options: &'a Options<'a>) -> Self {
         Self {
             options,
+            known_lines: KnownLines::for_text(&source),
             source: Source::new(options.path, source),
             symbols: Symbols::new(options.target),
             errors: Vec::new(),
@@ -158,7 +157,6 @@ impl<'a> Assembler<'a> {
             version: 6,
             inline: None,
             mnemonics: Mnemonics::default(),
-            known_lines: FxHashMap::default(),
             words: Vec::new(),
             listed: Vec::new(),
         }
@@ -184,8 +182,12 @@ impl<'a> Assembler<'a> {
         while let Some(line) = self.source.next_line() {
             let text = self.source.without_block_comments(line.as_str());
             let is_plain = matches!(text, Cow::Borrowed(_)) && !self.is_skipping();
-            let outcome = match self.known_lines.get(&*text).filter(|_| is_plain) {
-                Some(words) => self.emit_instruction(&words.clone(), None, &line, Cursor::new(&text).position()),
+            let outcome = match self.known_lines.get(&text).filter(|_| is_plain) {
+                Some(words) => {
+                    self.words.clear();
+                    words.iter().for_each(|&word| self.words.push(word));
+                    self.emit_instruction(None, &line, Cursor::new(&text).position())
+                }
                 None => {
                     // A line with a block comment can mean something else another time.
                     self.symbols.was_consulted = !is_plain;
@@ -294,19 +296,18 @@ impl<'a> Assembler<'a> {
             Some(second) => encode_pair(&self.symbols.target, &inst, second, &mut self.words)
                 .map_err(|refusal| Fault::new(at, refusal.to_string()))?,
         }
-        let words = Words::from_iter(self.words.iter().copied());
-        if !self.symbols.was_consulted && self.known_lines.len() < MAX_KNOWN_LINES {
-            self.known_lines.insert(ByText(line.clone()), words.clone());
+        if !self.symbols.was_consulted {
+            self.known_lines.insert(line.excerpt(), &self.words);
         }
-        self.emit_instruction(&words, pending, line, at)
+        self.emit_instruction(pending, line, at)
     }
 
     #[inline(always)]
-    fn emit_instruction(&mut self, words: &[u32], pending: Pending, line: &Line, at: usize) -> Result<()> {
-        let (place, bytes) = (self.here(), 4 * words.len());
+    fn emit_instruction(&mut self, pending: Pending, line: &Line, at: usize) -> Result<()> {
+        let (place, bytes) = (self.here(), 4 * self.words.len());
         self.reserve(bytes as u64, true, at)?;
         let section = &mut self.sections[place.section];
-        words.iter().for_each(|word| section.bytes.extend_from_slice(&word.to_le_bytes()));
+        self.words.iter().for_each(|word| section.bytes.extend_from_slice(&word.to_le_bytes()));
         section.align = section.align.max(4);
         if let Some((kind, expression, at)) = pending {
             let offset = place.offset + if kind == FixupKind::Literal { bytes as u64 - 4 } else { 0 };
@@ -331,7 +332,7 @@ impl<'a> Assembler<'a> {
         symbol.definition = Definition::Variable(value);
         // The registers of an instruction must be counted again once a count is reset.
         if NEXT_FREE.contains(&&*symbol.name) {
-            self.known_lines = FxHashMap::default();
+            self.known_lines = KnownLines::default();
         }
         Ok(())
     }
@@ -357,7 +358,7 @@ impl<'a> Assembler<'a> {
             }
             ".macro" => {
                 // It may have the name of an instruction.
-                self.known_lines = FxHashMap::default();
+                self.known_lines = KnownLines::default();
                 self.define_macro(cursor, line)?
             }
             ".purgem" => ensure!(

@@ -183,7 +183,7 @@ impl Symbols {
         if cursor.rest().starts_with('(') {
             return self.function(&name, cursor, depth, at);
         }
-        let id = if name == "." { self.mark() } else { self.id(&name) };
+        let id = if start.rest().starts_with('.') && name == "." { self.mark() } else { self.id(&name) };
         let mut specifier = None;
         if cursor.eat(b'@') {
             let known = SPECIFIERS.iter().find(|specifier| cursor.eat_text(specifier.0));

@@ -20,6 +20,11 @@ impl Assembler<'_> {
                 Some(kind @ object::Section::Zeroed) => {
                     object[kind].append_zeros(section.bytes.len() as u64, section.align)
                 }
+                Some(kind) if object[kind].bytes.is_empty() => {
+                    object[kind].bytes = std::mem::take(&mut section.bytes);
+                    object[kind].align = object[kind].align.max(section.align);
+                    0
+                }
                 Some(kind) => object[kind].append(&section.bytes, section.align),
                 None => 0,
             };

@@ -14,6 +14,7 @@ mod expression;
 mod finish;
 mod inline;
 mod instruction;
+mod known_lines;
 mod macros;
 mod metadata;
 mod references;

@@ -9,6 +9,8 @@ use yaml_rust2::{Yaml, YamlEmitter};
 use crate::error::Fault;
 
 const MAX_DEPTH: usize = 32;
+/// YAML looks only 1,024 characters ahead for a key's colon.
+const MAX_KEY_BYTES: usize = 1000;
 
 /// The index of the line at fault, if it is one line.
 type Failure = (Option<usize>, Fault);
@@ -106,7 +108,11 @@ fn yaml(value: &Value) -> Result<Yaml, String> {
         Value::String(text) => text_scalar(text.as_str().ok_or("a string is not UTF-8")?),
         Value::Array(items) => Yaml::Array(items.iter().map(yaml).collect::<Result<_, _>>()?),
         Value::Map(pairs) => {
-            Yaml::Hash(pairs.iter().map(|(key, value)| Ok((yaml(key)?, yaml(value)?))).collect::<Result<_, String>>()?)
+            let pair = |(key, value): &(Value, Value)| match yaml(key)? {
+                Yaml::Real(text) if text.len() > MAX_KEY_BYTES => Err("a key is too long for YAML".to_owned()),
+                key => Ok((key, yaml(value)?)),
+            };
+            Yaml::Hash(pairs.iter().map(pair).collect::<Result<_, _>>()?)
         }
         Value::Binary(_) | Value::Ext(..) => return Err("it holds binary data".into()),
     })

@@ -1,7 +1,7 @@
 //! The lines that are being read: a stack of files and expansions.
 
-use std::borrow::{Borrow, Cow};
-use std::hash::{Hash, Hasher};
+use std::borrow::Cow;
+use std::ops::Range;
 use std::rc::Rc;
 
 use crate::cursor::Cursor;
@@ -29,14 +29,35 @@ pub struct Text {
 #[derive(Clone)]
 pub struct Line {
     pub text: Rc<Text>,
-    range: std::ops::Range<u32>,
+    range: Range<u32>,
     pub number: usize,
 }
 
-impl Line {
+/// A line without its number.
+pub struct Excerpt(Rc<Text>, Range<u32>);
+
+impl Excerpt {
     #[inline]
     pub fn as_str(&self) -> &str {
-        &self.text.content[self.range.start as usize..self.range.end as usize]
+        self.0.part(&self.1)
+    }
+}
+
+impl Text {
+    #[inline]
+    fn part(&self, range: &Range<u32>) -> &str {
+        &self.content[range.start as usize..range.end as usize]
+    }
+}
+
+impl Line {
+    pub fn excerpt(&self) -> Excerpt {
+        Excerpt(self.text.clone(), self.range.clone())
+    }
+
+    #[inline]
+    pub fn as_str(&self) -> &str {
+        self.text.part(&self.range)
     }
 
     pub fn error(&self, fault: Fault) -> Error {
@@ -55,29 +76,6 @@ impl Line {
         }
     }
 }
-
-/// A line that is compared by its text, as the key of a map.
-pub struct ByText(pub Line);
-
-impl Borrow<str> for ByText {
-    fn borrow(&self) -> &str {
-        self.0.as_str()
-    }
-}
-
-impl Hash for ByText {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.0.as_str().hash(state);
-    }
-}
-
-impl PartialEq for ByText {
-    fn eq(&self, other: &Self) -> bool {
-        self.0.as_str() == other.0.as_str()
-    }
-}
-
-impl Eq for ByText {}
 
 struct Frame {
     text: Rc<Text>,

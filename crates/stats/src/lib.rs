@@ -145,7 +145,8 @@ impl KernelStats {
     }
 }
 
-/// A name with its control characters escaped, which would break a table's row or an SVG file.
+/// A name with the characters escaped that would break a table's row or an SVG file.
 fn printable(name: &str) -> String {
-    name.chars().map(|c| if c.is_control() { c.escape_debug().to_string() } else { c.into() }).collect()
+    let is_unfit = |c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}');
+    name.chars().map(|c| if is_unfit(c) { c.escape_debug().to_string() } else { c.into() }).collect()
 }

@@ -8,7 +8,6 @@ use wavefold_isa::{Decoded, Immediate, Kind, Target, decode};
 use wavefold_object::{Object, Relocation, RelocationKind, Section};
 
 use super::lines::{Line, Lines};
-use super::names::LABEL;
 use super::{Printer, plain_data, within};
 use crate::data::S_NOP;
 
@@ -89,7 +88,7 @@ impl Printer<'_> {
         {
             let here = offset..offset + 4 * u64::from(line.words);
             if self.labels.get(label) == Some(&offset) {
-                self.out.extend([LABEL, itoa::Buffer::new().format(label), ":\n"]);
+                self.out.extend([&self.label_prefix, itoa::Buffer::new().format(label), ":\n"]);
                 label += 1;
             }
             let inside;
@@ -115,7 +114,7 @@ impl Printer<'_> {
             // The distance is the last operand of a branch.
             Some(label) => {
                 let before_distance = text.trim_end_matches(|character| character != ' ');
-                self.out.extend([before_distance, LABEL, itoa::Buffer::new().format(label), "\n"]);
+                self.out.extend([before_distance, &self.label_prefix, itoa::Buffer::new().format(label), "\n"]);
             }
             None => self.out.push_str(text),
         }

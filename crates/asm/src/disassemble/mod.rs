@@ -38,6 +38,7 @@ pub fn disassemble(object: &Object) -> Result<String, String> {
         names: names::of(object),
         kernels: FxHashMap::default(),
         labels: Vec::new(),
+        label_prefix: names::label_prefix(object),
         lines: Lines::new(chip),
         unprinted: VecDeque::new(),
         out,
@@ -85,6 +86,7 @@ struct Printer<'a> {
     kernels: FxHashMap<usize, KernelBlock>,
     /// The offsets in the code that branches go to, in order.
     labels: Vec<u64>,
+    label_prefix: String,
     lines: Lines,
     /// The rest of the code, as the survey read it.
     unprinted: VecDeque<Line>,

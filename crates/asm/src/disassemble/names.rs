@@ -8,19 +8,20 @@ use wavefold_object::{Binding, Object};
 
 use crate::cursor::is_name_byte;
 
-/// What the labels that the disassembler makes up start with.
-pub const LABEL: &str = ".LBB";
+/// What the labels that the disassembler makes up start with, and no symbol does.
+pub fn label_prefix(object: &Object) -> String {
+    const USUAL: &str = ".LBB";
+    let taken = object.symbols.iter().filter_map(|symbol| symbol.name.strip_prefix(USUAL));
+    let underscores = taken.map(|rest| 1 + rest.bytes().take_while(|&byte| byte == b'_').count()).max();
+    USUAL.to_owned() + &"_".repeat(underscores.unwrap_or(0))
+}
 
 /// A different name for each symbol. Local ones give way where names clash.
 pub fn of(object: &Object) -> Vec<String> {
     let exported = object.symbols.iter().filter(|symbol| symbol.binding != Binding::Local);
     let mut taken = FxHashSet::from_iter(exported.map(|symbol| symbol.name.clone()));
     let unique = |(number, symbol): (usize, &wavefold_object::Symbol)| {
-        let mut name = if symbol.name.is_empty() || symbol.name.starts_with(LABEL) {
-            format!(".Lplace{number}")
-        } else {
-            symbol.name.clone()
-        };
+        let mut name = if symbol.name.is_empty() { format!(".Lplace{number}") } else { symbol.name.clone() };
         while symbol.binding == Binding::Local && !taken.insert(name.clone()) {
             name = format!("{name}.{number}");
         }

@@ -69,10 +69,16 @@ fn disassembly_names_the_features_that_it_needs() {
 
 #[test]
 fn a_symbol_name_stays_a_name() {
-    for name in ["v1", "vcc", "off", "a\\nb: s_trap 2", "\\\"; x", "7", "é"] {
-        let original = object("gfx942", &format!("\"{name}\": s_mov_b32 s0, \"{name}\"@abs32@lo"));
+    for name in ["v1", "vcc", "off", "a\\nb: s_trap 2", "\\\"; x", "7", "é", ".", ".LBB0"] {
+        let original = object("gfx942", &format!("\"{name}\": s_mov_b32 s0, \"{name}\"@abs32@lo\ns_branch -1"));
         let again = object("gfx942", &disassemble(&original).unwrap());
         assert_eq!(again.symbols[0].name, original.symbols[0].name);
-        assert_eq!((again[Section::Text].bytes.len(), again[Section::Text].relocations.len()), (8, 1));
+        assert_eq!((again[Section::Text].bytes.len(), again[Section::Text].relocations.len()), (12, 1));
     }
+}
+
+#[test]
+fn metadata_that_yaml_cannot_hold_is_refused() {
+    let text = format!(".amdgpu_metadata\n{}: 1\n.end_amdgpu_metadata", "é".repeat(200));
+    assert!(disassemble(&object("gfx942", &text)).unwrap_err().contains("a key is too long"));
 }
