@@ -12,7 +12,7 @@ use wavefold_isa::{Operand, Target};
 use crate::columns::Column;
 use crate::ranges::{Ranges, Reason};
 use crate::table::{NONE, refill};
-use crate::values::{Bank, Storage, Storages};
+use crate::values::{Bank, Storage, Storages, for_each_register};
 
 /// Bundles may grow to this width. Wider staircases of overlapping tuples would pack badly.
 const MOST_GROWTH: i32 = 8;
@@ -64,7 +64,7 @@ impl Bundles {
         refill(&mut self.runs, ranges.columns.len(), NONE);
         self.bundles.clear();
         self.bundles.extend((0..).zip(&ranges.runs).map(|(number, &run): (u32, &Operand)| {
-            run.registers().for_each(|register| self.runs[register as usize] = number);
+            for_each_register(run, |register| self.runs[register as usize] = number);
             let storage = storages.get(run.value);
             let is_lanes = storage == Storage::Slot && Bank::of(run) == Bank::Scalar;
             let alignment = if is_lanes { 1 } else { target.tuple_alignment(run.kind, run.dwords) as u8 };

@@ -52,6 +52,7 @@ impl Segments {
         *column = Column { finger: index, length: column.length + 1 };
     }
 
+    #[inline]
     fn first(&self, column: Column) -> u32 {
         let mut at = column.finger;
         while let Some(segment) = self.0.get(at as usize).filter(|segment| segment.previous != NONE) {
@@ -69,7 +70,31 @@ impl Segments {
         }
     }
 
+    /// As `for_each`, but stretches that touch come as one.
+    #[inline(always)]
+    pub fn for_each_joined(&self, column: Column, mut visit: impl FnMut(Range<u32>)) {
+        let mut at = if column.length > 1 { self.first(column) } else { column.finger };
+        while let Some(&Segment { start, mut end, mut next, .. }) = self.0.get(at as usize) {
+            while let Some(following) = self.0.get(next as usize).filter(|following| following.start == end) {
+                (end, next) = (following.end, following.next);
+            }
+            visit(start..end);
+            at = next;
+        }
+    }
+
+    /// Whether two columns have the same stretches.
+    pub fn are_alike(&self, a: Column, b: Column) -> bool {
+        let stretches = |column| {
+            let segments =
+                std::iter::successors(self.0.get(self.first(column) as usize), |it| self.0.get(it.next as usize));
+            segments.map(|segment| (segment.start, segment.end))
+        };
+        a.length == b.length && stretches(a).eq(stretches(b))
+    }
+
     /// Moves the finger to the first stretch that ends after `point`, or else to the last one.
+    #[inline(always)]
     fn seek(&self, column: &mut Column, point: u32) -> Segment {
         let mut segment = self.0[column.finger as usize];
         while segment.previous != NONE && self.0[segment.previous as usize].end > point {
@@ -121,6 +146,7 @@ impl Segments {
         long
     }
 
+    #[inline(always)]
     fn link(&mut self, previous: u32, at: u32, next: u32) {
         (self.0[at as usize].previous, self.0[at as usize].next) = (previous, next);
         if let Some(segment) = self.0.get_mut(previous as usize) {

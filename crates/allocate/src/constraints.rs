@@ -29,6 +29,7 @@ impl Constraints {
             & !is_wide_sad(inst.op)
     }
 
+    #[inline]
     pub fn of(inst: &Inst, target: &Target) -> Self {
         let info = inst.op.info();
         let mut constraints = Self::default();

@@ -125,6 +125,7 @@ impl Allocator {
                 unspilled = None;
             }
         }
+        self.scheduler.finish(function);
         let layout = self.lay_out(function, &plan);
         let decisions = Decisions {
             values: &self.liveness.values,

@@ -16,7 +16,6 @@ use crate::values::{Values, is_copy};
 pub struct Insertions {
     /// A block, the index of the instruction to go before, and what to put there; in layout order.
     pending: Vec<(u32, u32, Inst)>,
-    spliced: Vec<Inst>,
 }
 
 impl Insertions {
@@ -28,19 +27,19 @@ impl Insertions {
         if self.pending.is_empty() {
             return;
         }
-        self.spliced.clear();
+        let mut spliced = std::mem::take(&mut function.spare);
         let mut pending = self.pending.drain(..).peekable();
         for (number, block) in (0..).zip(&mut function.blocks) {
-            let (start, mut copied) = (self.spliced.len() as u32, block.insts.start as usize);
+            let (start, mut copied) = (spliced.len() as u32, block.insts.start as usize);
             while let Some((_, before, inst)) = pending.next_if(|&(block, ..)| block == number) {
-                self.spliced.extend_from_slice(&function.insts[copied..before as usize]);
-                self.spliced.push(inst);
+                spliced.extend_from_slice(&function.insts[copied..before as usize]);
+                spliced.push(inst);
                 copied = before as usize;
             }
-            self.spliced.extend_from_slice(&function.insts[copied..block.insts.end as usize]);
-            block.insts = start..self.spliced.len() as u32;
+            spliced.extend_from_slice(&function.insts[copied..block.insts.end as usize]);
+            block.insts = start..spliced.len() as u32;
         }
-        std::mem::swap(&mut function.insts, &mut self.spliced);
+        function.replace_insts(spliced);
     }
 }
 

@@ -357,8 +357,9 @@ impl Sweep<'_> {
         }
         let end = self.join_clause(inst, point, earlier).max(point + u32::from(constraints.early_clobber));
         let mut shared = [None; 2];
+        let shares = constraints.has_accumulator || constraints.tied_sources != [None; 2];
         for (slot, &source) in (0..).zip(&inst.srcs) {
-            if let Some(result) = constraints.shared_with(slot) {
+            if shares && let Some(result) = constraints.shared_with(slot) {
                 shared[result] = Some(source);
             } else if source.is_virtual() {
                 if info.srcs[slot as usize] == Type::Mask {
@@ -370,6 +371,9 @@ impl Sweep<'_> {
                 }
                 self.read(source, end);
             }
+        }
+        if !shares {
+            return;
         }
         for (result, source) in shared.into_iter().enumerate() {
             let (Some(source), def) = (source, inst.defs[result]) else { continue };
@@ -413,8 +417,9 @@ impl Sweep<'_> {
         let mut later = self.clause.take().filter(|clause| clause.is_scalar == is_scalar);
         let mut added = [0; 2];
         self.function.for_each_use(inst, |source| {
-            let dying = source.registers().filter(|&register| self.ranges.live_until[register as usize] == 0);
-            added[Bank::of(source) as usize] += dying.count() as u32;
+            for_each_register(source, |register| {
+                added[Bank::of(source) as usize] += u32::from(self.ranges.live_until[register as usize] == 0);
+            });
         });
         let fits = |clause: &Clause| {
             (0..2).all(|bank| added[bank] == 0 || clause.live[bank] + added[bank] <= self.budget[bank])

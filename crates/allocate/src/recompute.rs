@@ -29,7 +29,6 @@ struct Recipe {
 pub struct Recomputer {
     /// For each virtual register.
     recipes: Vec<Recipe>,
-    insts: Vec<Inst>,
 }
 
 /// The only register that a cheap instruction reads.
@@ -89,8 +88,7 @@ impl Recomputer {
     }
 
     fn rewrite(&mut self, function: &mut Function) {
-        let original = std::mem::replace(&mut function.insts, std::mem::take(&mut self.insts));
-        function.insts.clear();
+        let mut original = std::mem::replace(&mut function.insts, std::mem::take(&mut function.spare));
         for number in 0..function.blocks.len() {
             let start = function.insts.len() as u32;
             for index in function.blocks[number].insts.clone() {
@@ -112,6 +110,7 @@ impl Recomputer {
             }
             function.blocks[number].insts = start..function.insts.len() as u32;
         }
-        self.insts = original;
+        original.clear();
+        function.spare = original;
     }
 }

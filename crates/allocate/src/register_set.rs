@@ -12,24 +12,24 @@ impl RegisterSet {
 
     #[inline]
     pub fn of(register: u32) -> Self {
-        static SINGLES: [RegisterSet; 256] = {
-            let (mut singles, mut register) = ([RegisterSet::EMPTY; 256], 0);
+        Self::range(register..register + 1)
+    }
+
+    #[inline]
+    pub fn below(end: u32) -> Self {
+        static PREFIXES: [RegisterSet; 257] = {
+            let (mut prefixes, mut register) = ([RegisterSet::EMPTY; 257], 0);
             while register < 256 {
-                singles[register].0[register / 64] = 1 << (register % 64);
+                prefixes[register + 1] = prefixes[register];
+                prefixes[register + 1].0[register / 64] |= 1 << (register % 64);
                 register += 1;
             }
-            singles
+            prefixes
         };
-        SINGLES[register as usize]
+        PREFIXES[end.min(Self::CAPACITY) as usize]
     }
 
-    pub fn below(end: u32) -> Self {
-        Self(std::array::from_fn(|word| match end.saturating_sub(64 * word as u32) {
-            64.. => u64::MAX,
-            bits => (1 << bits) - 1,
-        }))
-    }
-
+    #[inline]
     pub fn range(registers: Range<u32>) -> Self {
         Self::below(registers.end) & !Self::below(registers.start)
     }

@@ -23,16 +23,15 @@ pub struct Decisions<'a> {
 
 #[derive(Default)]
 pub struct Rewriter {
-    code: Vec<Inst>,
     copy: ParallelCopy,
 }
 
 impl Rewriter {
     /// Returns whether the code names VCC.
     pub fn run(&mut self, function: &mut Function, target: &Target, limits: &Limits, decisions: &Decisions) -> bool {
-        self.code.clear();
-        self.code.reserve(function.insts.len());
-        let frame = Frame::new(target, decisions.layout, &mut self.code);
+        let mut code = std::mem::take(&mut function.spare);
+        code.reserve(function.insts.len());
+        let frame = Frame::new(target, decisions.layout, &mut code);
         let mut walk = Walk { decisions, copy: &mut self.copy, frame, in_vcc: None, uses_vcc: false };
         for number in 0..function.blocks.len() {
             let start = walk.frame.code.len() as u32;
@@ -44,7 +43,7 @@ impl Rewriter {
             (block.insts, block.phis) = (start..walk.frame.code.len() as u32, 0..0);
         }
         let uses_vcc = walk.uses_vcc;
-        std::mem::swap(&mut function.insts, &mut self.code);
+        function.replace_insts(code);
         function.phis.clear();
         function.phi_sources.clear();
         function.lists.clear();

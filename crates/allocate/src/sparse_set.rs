@@ -47,6 +47,10 @@ impl Sets {
         if b.start == b.end {
             return a;
         }
+        // One is the start of the other.
+        if a.start == b.start {
+            return Set { end: a.end.max(b.end), ..a };
+        }
         self.merge(a, b)
     }
 
@@ -103,7 +107,12 @@ impl Sets {
     #[inline]
     pub fn contains(&self, set: Set, member: u32) -> bool {
         let words = self.words(set);
-        let found = words.binary_search_by_key(&(member / 64), |word| word.index);
+        // Most sets have no empty word before their last.
+        let guess = words.first().map_or(0, |first| (member / 64).wrapping_sub(first.index) as usize);
+        let found = match words.get(guess) {
+            Some(word) if word.index == member / 64 => Ok(guess),
+            _ => words.binary_search_by_key(&(member / 64), |word| word.index),
+        };
         found.is_ok_and(|at| words[at].bits >> (member % 64) & 1 != 0)
     }
 

@@ -31,11 +31,16 @@ impl<T: Copy + Default> Groups<T> {
     /// Replaces the groups by what was pushed since the last call. Every key is below `keys`.
     pub fn seal(&mut self, keys: usize) {
         refill(&mut self.starts, keys + 2, 0);
+        if self.pending.is_empty() {
+            return self.items.clear();
+        }
         for &(key, _) in &self.pending {
             self.starts[key as usize + 2] += 1;
         }
-        for key in 2..keys + 2 {
-            self.starts[key] += self.starts[key - 1];
+        let mut sum = 0;
+        for start in &mut self.starts {
+            sum += *start;
+            *start = sum;
         }
         refill(&mut self.items, self.pending.len(), T::default());
         for (key, item) in self.pending.drain(..) {

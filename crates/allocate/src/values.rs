@@ -59,6 +59,10 @@ impl Storages {
 
     pub fn set(&mut self, operand: Operand, storage: Storage) {
         let registers = operand.registers();
+        // Most registers are in a register, which takes no entry.
+        if storage == Storage::Register && registers.start as usize >= self.0.len() {
+            return;
+        }
         self.0.resize(self.0.len().max(registers.end as usize), Storage::Register);
         self.0[registers.start as usize..registers.end as usize].fill(storage);
     }

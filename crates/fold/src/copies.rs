@@ -125,21 +125,21 @@ impl Copies {
         }
     }
 
-    /// Adds the hoisted copies to their blocks. `spare` is a buffer to build the instructions in.
-    pub fn finish(&mut self, function: &mut Function, spare: &mut Vec<Inst>) {
+    /// Adds the hoisted copies to their blocks.
+    pub fn finish(&mut self, function: &mut Function) {
         if self.hoisted.is_empty() {
             return;
         }
         self.hoisted.sort_by_key(|copied| copied.block);
         let mut hoisted = self.hoisted.iter().peekable();
-        spare.clear();
+        let mut spare = std::mem::take(&mut function.spare);
         for (number, block) in (0..).zip(&mut function.blocks) {
             let start = spare.len() as u32;
             spare.extend_from_slice(&function.insts[block.insts.start as usize..block.insts.end as usize]);
             spare.extend(std::iter::from_fn(|| hoisted.next_if(|copied| copied.block == number)).map(Copied::inst));
             block.insts = start..spare.len() as u32;
         }
-        std::mem::swap(spare, &mut function.insts);
+        function.replace_insts(spare);
     }
 }
 

@@ -39,10 +39,8 @@ impl Legaliser {
             }
             graph.function.blocks[block].insts = start..self.output.len() as u32;
         }
-        mem::swap(&mut self.output, &mut graph.function.insts);
-        self.copies.finish(&mut graph.function, &mut self.output);
-        self.output.clear();
-        graph.function.spare = mem::take(&mut self.output);
+        graph.function.replace_insts(mem::take(&mut self.output));
+        self.copies.finish(&mut graph.function);
         self.rename_lists(graph);
         self.drop_dead_phis(&mut graph.function);
     }

@@ -143,6 +143,12 @@ impl Function {
         Operand::new(kind, first as u32, dwords)
     }
 
+    /// Takes a list of instructions that was built in `spare`. The old list becomes the spare one.
+    pub fn replace_insts(&mut self, insts: Vec<Inst>) {
+        self.spare = std::mem::replace(&mut self.insts, insts);
+        self.spare.clear();
+    }
+
     /// The operands of a `p_tuple`.
     #[inline]
     pub fn list(&self, inst: &Inst) -> &[Operand] {

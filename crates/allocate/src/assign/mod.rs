@@ -17,7 +17,7 @@ use wavefold_isa::{Kind, Operand};
 
 use crate::RegisterSet;
 use crate::coalesce::{Bundle, Bundles};
-
+use crate::columns::Column;
 use crate::ranges::Ranges;
 use crate::table::{Groups, NONE, refill};
 use crate::timeline::Timeline;
@@ -346,22 +346,36 @@ impl Assignment {
         counted: impl Fn(Range<u32>) -> I,
     ) -> RegisterSet {
         let mut bases = RegisterSet::aligned(bundle.alignment.into(), bundle.phase.into());
+        // The columns of a tuple tend to have the same stretch.
+        let mut latest = (0..0, RegisterSet::EMPTY);
         for offset in 0..u32::from(bundle.width) {
-            let mut taken = !allowed;
-            ranges.segments.for_each(ranges.columns[(bundle.columns + offset) as usize], |stretch| {
-                if !ranges.calls.is_empty() {
-                    // A call's own results begin at its point, and the arguments that it uses up end there.
-                    let first = ranges.calls.partition_point(|&(point, _)| point <= stretch.start) as u32;
-                    let end = ranges.calls.partition_point(|&(point, _)| point < stretch.end) as u32;
-                    if first < end {
-                        taken |= self.clobbers.taken(first..end);
-                    }
+            let column = ranges.columns[(bundle.columns + offset) as usize];
+            let mut taken = if ranges.calls.is_empty() { !allowed } else { !allowed | self.clobbered(ranges, column) };
+            ranges.segments.for_each_joined(column, |stretch| {
+                if stretch != latest.0 {
+                    let parts = counted(stretch.clone());
+                    latest = (stretch, parts.fold(RegisterSet::EMPTY, |all, part| all | self.timeline.taken(part)));
                 }
-                counted(stretch).for_each(|part| taken |= self.timeline.taken(part));
+                taken |= latest.1;
             });
             bases = bases & if offset == 0 { !taken } else { (!taken).lowered(offset) };
         }
         bases
+    }
+
+    /// What the calls clobber that a column lives across.
+    #[inline(never)]
+    fn clobbered(&self, ranges: &Ranges, column: Column) -> RegisterSet {
+        let mut clobbered = RegisterSet::EMPTY;
+        ranges.segments.for_each(column, |stretch| {
+            // A call's own results begin at its point, and the arguments that it uses up end there.
+            let first = ranges.calls.partition_point(|&(point, _)| point <= stretch.start) as u32;
+            let end = ranges.calls.partition_point(|&(point, _)| point < stretch.end) as u32;
+            if first < end {
+                clobbered |= self.clobbers.taken(first..end);
+            }
+        });
+        clobbered
     }
 
     #[inline]
@@ -374,13 +388,15 @@ impl Assignment {
         counted: impl Fn(Range<u32>) -> I,
     ) {
         self.bases[root as usize] = base;
-        for offset in 0..u32::from(bundle.width) {
-            let register = RegisterSet::of(base.index + offset);
-            self.used[base.file as usize] |= register;
-            let column = ranges.columns[(bundle.columns + offset) as usize];
-            ranges
-                .segments
-                .for_each(column, |stretch| counted(stretch).for_each(|part| self.timeline.take(part, register)));
+        self.used[base.file as usize] |= RegisterSet::range(base.index..base.index + u32::from(bundle.width));
+        let columns = &ranges.columns[bundle.columns as usize..][..bundle.width.into()];
+        let mut first = base.index;
+        for alike in columns.chunk_by(|&a, &b| ranges.segments.are_alike(a, b)) {
+            let registers = RegisterSet::range(first..first + alike.len() as u32);
+            first += alike.len() as u32;
+            ranges.segments.for_each_joined(alike[0], |stretch| {
+                counted(stretch).for_each(|part| self.timeline.take(part, registers));
+            });
         }
     }
 

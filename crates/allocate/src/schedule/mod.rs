@@ -77,8 +77,14 @@ impl Scheduler {
             highest = [0, 1].map(|bank| highest[bank].max(most[bank]));
             self.regions.push(region);
         }
-        std::mem::swap(&mut self.source, &mut function.insts);
+        self.source = std::mem::replace(&mut function.insts, std::mem::take(&mut function.spare));
         highest
+    }
+
+    /// Once the order is final, leaves the function the memory of the source's.
+    pub fn finish(&mut self, function: &mut Function) {
+        self.source.clear();
+        function.spare = std::mem::take(&mut self.source);
     }
 
     /// Gives the analysed function its instructions, in an order that stays within `budget` where the baseline does.

@@ -50,8 +50,9 @@ struct State {
     written_in: u32,
     /// A constant, a slot, or nothing yet.
     home: Operand,
-    /// Its next use, as an index into all uses.
+    /// Its next use, as an index into all uses, and the point of that use or `NONE`.
     next_use: u32,
+    next_point: u32,
     /// The last point at which an instruction had to have it in a register.
     needed_at: u32,
     /// It is the source of a phi that lives in a slot, so it must be stored anyway.
@@ -159,18 +160,19 @@ impl Spiller {
     }
 
     fn reset(&mut self, function: &mut Function) {
-        let state = |next_use| State {
+        let state = |register| State {
             current: NONE,
             position: NONE,
             written_in: NONE,
             home: Operand::NONE,
-            next_use,
+            next_use: self.uses.start(register),
+            next_point: self.uses.get(register).first().copied().unwrap_or(NONE),
             needed_at: NONE,
             feeds_slot: false,
             handed_to: NONE,
         };
         self.states.clear();
-        self.states.extend((0..function.known_zero.len() as u32).map(|register| state(self.uses.start(register))));
+        self.states.extend((0..function.known_zero.len() as u32).map(state));
         self.resident.clear();
         self.ahead.restart();
         self.offsets.clear();
@@ -232,16 +234,19 @@ impl Sweep<'_> {
         start_point(block, &self.function.blocks[block as usize])
     }
 
+    #[inline(always)]
     fn admit(&mut self, register: u32, current: u32) {
-        if self.state(register).current == NONE {
-            self.state(register).position = self.spiller.resident.len() as u32;
-            self.spiller.resident.push(register);
+        let Spiller { states, resident, candidates, .. } = self.spiller;
+        let state = &mut states[register as usize];
+        if state.current == NONE {
+            state.position = resident.len() as u32;
+            resident.push(register);
         }
-        self.spiller.candidates.touch(register);
-        self.state(register).current = current;
-        self.state(register).written_in = self.block;
+        candidates.touch(register);
+        (state.current, state.written_in) = (current, self.block);
     }
 
+    #[inline(always)]
     fn dismiss(&mut self, register: u32) {
         if std::mem::replace(&mut self.state(register).current, NONE) != NONE {
             let position = self.state(register).position;
@@ -262,16 +267,15 @@ impl Sweep<'_> {
     }
 
     /// The first point from `point` on that reads `register`, or `NONE`.
-    #[inline]
+    #[inline(always)]
     fn next_use(&mut self, register: u32, point: u32) -> u32 {
-        let (uses, next) = (&self.spiller.uses, &mut self.spiller.states[register as usize].next_use);
-        while *next < uses.start(register + 1) {
-            if uses.all()[*next as usize] >= point {
-                return uses.all()[*next as usize];
-            }
-            *next += 1;
+        let (uses, state) = (&self.spiller.uses, &mut self.spiller.states[register as usize]);
+        while state.next_point < point {
+            state.next_use += 1;
+            state.next_point =
+                if state.next_use < uses.start(register + 1) { uses.all()[state.next_use as usize] } else { NONE };
         }
-        NONE
+        state.next_point
     }
 
     fn is_live_out(&self, register: u32) -> bool {
@@ -284,10 +288,16 @@ impl Sweep<'_> {
     }
 
     /// Whether the register that holds it is of no use once the current point has read it.
+    #[inline(always)]
     fn is_dying(&mut self, register: u32) -> bool {
         let next = self.next_use(register, self.point + 1);
-        let is_kept = next != NONE || self.state(register).home.is_none();
-        next >= self.block_end && !(is_kept && self.is_live_out(register)) && !self.is_pinned(register)
+        next >= self.block_end && !self.is_wanted_later(register, next)
+    }
+
+    /// Whether a later block needs it in its register, or else its value, which has no other place.
+    fn is_wanted_later(&self, register: u32, next_use: u32) -> bool {
+        let is_kept = next_use != NONE || self.spiller.states[register as usize].home.is_none();
+        self.is_live_out(register) && (is_kept || self.spiller.cuts[register as usize] >= self.block_end)
     }
 
     fn run(&mut self) {
@@ -364,7 +374,8 @@ impl Sweep<'_> {
 
     fn inst(&mut self, original: &Inst) {
         let (function, mut inst) = (self.function, *original);
-        let has_ours = |operands: &[Operand]| operands.iter().any(|operand| operand.kind == self.goal.bank.kind());
+        let kind = self.goal.bank.kind();
+        let has_ours = |operands: &[Operand]| operands.iter().any(|operand| operand.kind == kind);
         if !has_ours(&inst.defs) && !has_ours(&inst.srcs) && !matches!(inst.op, Op::p_tuple | Op::p_call) {
             return self.spiller.spilled.insts.push(inst);
         }
@@ -392,13 +403,11 @@ impl Sweep<'_> {
                 inst.srcs.iter_mut().for_each(|source| *source = self.in_registers(*source));
             }
         }
-        let constraints = if Constraints::are_absent(original) {
-            Constraints::default()
-        } else {
-            Constraints::of(original, self.target)
-        };
         let is_tight = self.spiller.resident.len() as u32 + results > limit;
-        if is_tight && (!constraints.early_clobber || constraints.shared_with(2).is_some()) {
+        if is_tight
+            && let constraints = Constraints::of(original, self.target)
+            && (!constraints.early_clobber || constraints.shared_with(2).is_some())
+        {
             let mut visited = Operand::NONE;
             function.for_each_use(original, |source| {
                 let is_reusable = !constraints.early_clobber || source == original.srcs[2];
@@ -470,6 +479,7 @@ impl Sweep<'_> {
         }
     }
 
+    #[inline(always)]
     fn protect(&mut self, source: Operand) {
         if self.is_ours(source) {
             let point = self.point;
@@ -487,13 +497,16 @@ impl Sweep<'_> {
     }
 
     /// `source` for an instruction, reloaded if need be.
+    #[inline(always)]
     fn in_registers(&mut self, source: Operand) -> Operand {
         if !self.is_ours(source) {
             return source;
         }
-        if let Some(resident) = self.resident_run(source) {
-            return resident;
-        }
+        self.resident_run(source).unwrap_or_else(|| self.reload(source))
+    }
+
+    #[inline(never)]
+    fn reload(&mut self, source: Operand) -> Operand {
         let missing = source.registers().filter(|&register| self.state(register).current == NONE).count();
         self.make_room(self.goal.limit.saturating_sub(missing as u32));
         for register in source.registers() {

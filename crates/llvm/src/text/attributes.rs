@@ -34,6 +34,8 @@ impl Parser<'_, '_> {
     #[inline(always)]
     pub(super) fn parameter_attributes(&mut self) -> Result<Attributes> {
         let mut found = Attributes::default();
+        // Clang puts this on nearly every argument.
+        self.cursor.eat_word(b"noundef");
         while matches!(self.cursor.peek(), b'a'..=b'z' | b'"') && self.parameter_attribute(&mut found)? {}
         Ok(found)
     }
