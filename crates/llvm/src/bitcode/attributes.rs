@@ -1,16 +1,20 @@
 //! The attribute tables. A function or a call names a list of groups, and each group is for one of its parts.
 
+use std::cell::OnceCell;
+use std::sync::Arc;
+
 use rustc_hash::FxHashMap;
-use wavefold_ir::{ParamAttributes, Result};
+use wavefold_ir::{Attributes, ParamAttributes, Result};
 
 use super::record::{Record, to_bytes, too_short};
 use super::stream::Block;
 use super::{Reader, entry, malformed};
+use crate::builder::Builder;
 
 const LIST: u64 = 2;
 const GROUP: u64 = 3;
 /// The part that stands for the function itself; 0 is the result, and parameters count from 1.
-pub(super) const WHOLE_FUNCTION: u64 = u32::MAX as u64;
+const WHOLE_FUNCTION: u64 = u32::MAX as u64;
 
 const ALIGN: u64 = 1;
 const DENORMAL_ENVIRONMENT: u64 = 106;
@@ -41,6 +45,8 @@ pub(super) struct Tables {
     groups: Vec<Group>,
     by_number: FxHashMap<u64, usize>,
     lists: Vec<Vec<usize>>,
+    /// For each list, what it says of a whole function, once one has asked.
+    of_functions: Vec<OnceCell<Arc<Attributes>>>,
 }
 
 impl Tables {
@@ -49,6 +55,17 @@ impl Tables {
     pub fn list(&self, number: u64) -> Result<impl Iterator<Item = &Group>> {
         let groups = if number == 0 { &[][..] } else { entry(&self.lists, number - 1)? };
         Ok(groups.iter().map(|&index| &self.groups[index]))
+    }
+
+    pub fn of_function(&self, number: u64) -> Result<Arc<Attributes>> {
+        let Some(index) = number.checked_sub(1) else { return Ok(Arc::default()) };
+        let groups = self.list(number)?.filter(|group| group.part == WHOLE_FUNCTION);
+        let gather = || {
+            let mut all = Attributes::with_room();
+            groups.flat_map(|group| &group.named).for_each(|(key, value)| Builder::add_attribute(&mut all, key, value));
+            Arc::new(all)
+        };
+        Ok(entry(&self.of_functions, index)?.get_or_init(gather).clone())
     }
 }
 
@@ -61,6 +78,7 @@ impl<'a> Reader<'a> {
                 tables.by_number.insert(record.next()?, tables.groups.len());
                 tables.groups.push(group(record)?);
             } else if code == LIST {
+                tables.of_functions.push(OnceCell::new());
                 let groups = record.rest().iter().map(|number| tables.by_number.get(number).copied());
                 tables
                     .lists
@@ -95,7 +113,8 @@ fn group(record: &mut Record) -> Result<Group> {
 
 fn string(record: &mut Record) -> Result<String> {
     let len = record.rest().iter().position(|&word| word == 0).ok_or_else(too_short)?;
-    Ok(String::from_utf8_lossy(&to_bytes(&record.take(len as u64 + 1)?[..len])).into_owned())
+    let text = String::from_utf8(to_bytes(&record.take(len as u64 + 1)?[..len]));
+    Ok(text.unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
 }
 
 impl Group {

@@ -107,7 +107,12 @@ impl<'a> Reader<'a> {
                 (NAMED_NODE, members) if Builder::wants_named_metadata(&name) => {
                     tables.named.push((name.clone(), members.to_vec()))
                 }
-                (KIND, _) => drop(tables.kinds.insert(record.next()?, record.bytes().into())),
+                (KIND, [kind, name @ ..]) => {
+                    // Every file lists all the kinds that LLVM knows.
+                    tables.kinds.reserve(if tables.kinds.is_empty() { 56 } else { 0 });
+                    tables.kinds.insert(*kind, name.iter().map(|&word| word as u8).collect());
+                }
+                (KIND, []) => return Err(too_short()),
                 (STRINGS, &[count, offset]) => {
                     let (lengths, mut text) =
                         self.stream.blob.split_at_checked(offset as usize).ok_or_else(too_short)?;

@@ -2,7 +2,6 @@
 
 use wavefold_ir::{Diagnostic, Function, Global, Linkage, Param, Position, Result, Type};
 
-use super::attributes::WHOLE_FUNCTION;
 use super::constants::Source;
 use super::record::too_short;
 use super::stream::{Block, Item, Stream};
@@ -236,11 +235,8 @@ impl<'a> Reader<'a> {
         if builder.is_variadic {
             Builder::add_variadic_parameter(&mut header);
         }
-        let mut named = wavefold_ir::Attributes::default();
         for group in self.attributes.list(attributes)? {
-            if group.part == WHOLE_FUNCTION {
-                group.named.iter().for_each(|(key, value)| Builder::add_attribute(&mut named, key, value));
-            } else if let Some(param) = header.params.get_mut(group.part.wrapping_sub(1) as usize) {
+            if let Some(param) = header.params.get_mut(group.part.wrapping_sub(1) as usize) {
                 param.attributes = group.flags;
                 param.align = group.align.map(|bytes| builder.alignment(bytes)).transpose()?;
                 param.pointee = group
@@ -250,7 +246,7 @@ impl<'a> Reader<'a> {
                     .map(|ty| (builder.size_of(ty), builder.align_of(ty)));
             }
         }
-        Ok(Function { attributes: named.into(), ..header })
+        Ok(Function { attributes: self.attributes.of_function(attributes)?, ..header })
     }
 
     fn define_variable(&mut self, symbol: SymbolId, global: &GlobalEntry, builder: &mut Builder) -> Result<()> {

@@ -30,39 +30,54 @@ enum Field {
 #[derive(Clone, Copy)]
 pub(super) struct Bits<'a> {
     bytes: &'a [u8],
-    at: usize,
+    /// The next bits, lowest first; how many they are; and the place of the one after them.
+    window: u64,
+    left: u32,
+    end: usize,
 }
 
 impl<'a> Bits<'a> {
     pub fn new(bytes: &'a [u8]) -> Self {
-        Self { bytes, at: 0 }
+        Self { bytes, window: 0, left: 0, end: 0 }
+    }
+
+    #[inline(always)]
+    fn at(&self) -> usize {
+        self.end - self.left as usize
     }
 
     /// At most 32 bits. Past the end come zeros, which the caller notices by `remaining`.
     #[inline(always)]
     fn fixed(&mut self, width: u32) -> u64 {
-        let rest = self.bytes.get(self.at / 8..).unwrap_or_default();
-        let word = match rest.first_chunk() {
-            Some(&bytes) => u64::from_le_bytes(bytes),
-            None => rest.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte)),
-        };
-        let value = word >> (self.at % 8) & ((1 << width) - 1);
-        self.at += width as usize;
+        if self.left < width {
+            let at = self.at();
+            (self.window, self.left, self.end) = (word_at(self.bytes, at / 8) >> (at % 8), 56, at + 56);
+        }
+        let value = self.window & ((1 << width) - 1);
+        (self.window, self.left) = (self.window >> width, self.left - width);
         value
     }
 
     #[inline(always)]
     pub fn variable(&mut self, width: u32) -> u64 {
         let more = 1 << (width - 1);
-        let (mut value, mut shift) = (0, 0);
-        loop {
-            let chunk = self.fixed(width);
+        let mut chunk = self.fixed(width);
+        let (mut value, mut shift) = (chunk & (more - 1), width - 1);
+        while chunk >= more && shift < 64 {
+            chunk = self.fixed(width);
             value |= (chunk & (more - 1)) << shift;
             shift += width - 1;
-            if chunk < more || shift >= 64 {
-                return value;
-            }
         }
+        value
+    }
+
+    /// Appends a list, which starts with its length.
+    #[inline(always)]
+    fn list(&mut self, words: &mut Vec<u64>, item: impl Fn(&mut Self) -> u64) -> Result<()> {
+        let (len, mut bits) = (self.length()? as u32, *self);
+        words.extend((0..len).map(|_| item(&mut bits)));
+        *self = bits;
+        Ok(())
     }
 
     #[inline(always)]
@@ -77,22 +92,35 @@ impl<'a> Bits<'a> {
 
     #[inline]
     fn remaining(&self) -> Result<u64> {
-        (self.bytes.len() * 8).checked_sub(self.at).map(|bits| bits as u64).ok_or_else(|| malformed("it ends early"))
+        (self.bytes.len() * 8).checked_sub(self.at()).map(|bits| bits as u64).ok_or_else(|| malformed("it ends early"))
     }
 
     /// The length of a list whose items take at least a bit each.
-    #[inline]
+    #[inline(always)]
     fn length(&mut self) -> Result<u64> {
         let len = self.variable(6);
         if len <= self.remaining()?.min(MAX_RECORD_LEN) { Ok(len) } else { Err(malformed("a record is too long")) }
     }
 
+    #[inline(always)]
     fn aligned_bytes(&mut self, len: u64) -> Result<&'a [u8]> {
-        let rest = self.bytes.get(self.at.next_multiple_of(32) / 8..).unwrap_or_default();
+        let start = self.at().next_multiple_of(32);
+        let rest = self.bytes.get(start / 8..).unwrap_or_default();
         let bytes = rest.get(..len as usize).ok_or_else(|| malformed("it ends early"))?;
-        self.at = (self.at.next_multiple_of(32) + bytes.len() * 8).next_multiple_of(32);
+        (self.left, self.end) = (0, (start + bytes.len() * 8).next_multiple_of(32));
         Ok(bytes)
     }
+}
+
+/// The eight bytes from `start` on, with zeros past the end.
+#[inline(always)]
+fn word_at(bytes: &[u8], start: usize) -> u64 {
+    #[cold]
+    fn padded(rest: &[u8]) -> u64 {
+        rest.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte))
+    }
+    let rest = bytes.get(start..).unwrap_or_default();
+    rest.first_chunk().map_or_else(|| padded(rest), |&bytes| u64::from_le_bytes(bytes))
 }
 
 /// A block that has been stepped over, and can be read at any time.
@@ -202,6 +230,7 @@ impl<'a> Stream<'a> {
         }
     }
 
+    #[inline(never)]
     fn abbreviation(&mut self, bits: &mut Bits) -> Result<Range<usize>> {
         let (start, count) = (self.fields.len(), bits.variable(5));
         for _ in 0..count.min(MAX_FIELDS) {
@@ -234,7 +263,7 @@ impl<'a> Stream<'a> {
         let mut bits = items.bits;
         if kind == UNABBREVIATED {
             words.push(bits.variable(6));
-            words.extend((0..bits.length()?).map(|_| bits.variable(6)));
+            bits.list(words, |bits| bits.variable(6))?;
         } else {
             let shared = self.shared.get(items.id as usize).map_or(&[][..], Vec::as_slice);
             let index = (kind - UNABBREVIATED - 1) as usize;
@@ -243,8 +272,11 @@ impl<'a> Stream<'a> {
             for &field in fields {
                 match field {
                     Field::Array => {
-                        let element = fields[fields.len() - 1];
-                        words.extend((0..bits.length()?).map(|_| bits.scalar(element)));
+                        match fields[fields.len() - 1] {
+                            Field::Fixed(width) => bits.list(words, |bits| bits.fixed(width))?,
+                            Field::Variable(width) => bits.list(words, |bits| bits.variable(width))?,
+                            _ => bits.list(words, |bits| bits.scalar(Field::Char6))?,
+                        }
                         break;
                     }
                     Field::Blob => {

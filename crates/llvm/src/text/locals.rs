@@ -47,9 +47,9 @@ impl<'a> Locals<'a> {
         self.next_number = 0;
     }
 
-    /// Makes room for about `count` values, which are named in the manner of the first one in `body`.
+    /// Makes room for about `count` values, which are named in the manner of the last one in `body`.
     pub fn reserve(&mut self, count: usize, body: &[u8]) {
-        match memchr::memchr(b'%', body).and_then(|mark| body.get(mark + 1)) {
+        match memchr::memrchr(b'%', body).and_then(|mark| body.get(mark + 1)) {
             Some(b'0'..=b'9') => self.numbered.reserve(count),
             _ => self.named.reserve(count),
         }
