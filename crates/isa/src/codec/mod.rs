@@ -116,10 +116,10 @@ type Writer<'a> = Coder<'a, false>;
 impl Writer<'_> {
     #[inline]
     fn finish(&self, out: &mut Vec<u32>) {
-        // A copy of a fixed size needs no call.
-        let end = out.len() + self.fixed_words;
-        out.extend_from_slice(&self.words);
-        out.truncate(end);
+        // One by one, as they were just stored: a wider load would have to wait for the stores.
+        for &word in &self.words[..self.fixed_words] {
+            out.push(word);
+        }
         if let Some(literal) = self.literal {
             out.push(literal);
         }
