@@ -54,13 +54,14 @@ impl Scheduler {
             let nodes = region.nodes.start as usize..region.nodes.end as usize;
             let mut most = peak(&region, self.graph.nodes[nodes.clone()].iter().map(|node| node.growth));
             self.baseline.extend(region.nodes.clone());
-            for laziness in [Laziness::Growing, Laziness::Layered, Laziness::All] {
+            for laziness in [Laziness::Growing, Laziness::Layered, Laziness::All, Laziness::None] {
                 // The more drastic orders are for blocks that hold back the vector registers by their own doing.
                 let is_peak = most[1] > ample[1].max(highest[1]).max(region.pressure[1] + 16);
                 let is_wanted = match laziness {
                     Laziness::Growing => excess(most) > 0 && nodes.len() > 2,
                     Laziness::Layered => is_peak && self.graph.nodes[nodes.clone()].iter().any(|node| node.passes > 0),
                     Laziness::All => is_peak,
+                    Laziness::None => is_peak && most[1] > region.pressure[1] + 64,
                 };
                 if !is_wanted {
                     continue;

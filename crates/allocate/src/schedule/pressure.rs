@@ -44,6 +44,8 @@ pub enum Laziness {
     All,
     /// As `All`, but matrix instructions go in layers: one step of every sum, which shares its factors, then the next.
     Layered,
+    /// None. This keeps phases interleaved where the source has them so.
+    None,
 }
 
 #[derive(Default)]
@@ -148,7 +150,9 @@ impl Sinker {
             depth: 0,
             unplaced: graph.incoming(node).len() as u32,
         };
-        if self.laziness != Laziness::Growing {
+        if self.laziness == Laziness::None {
+            lazy.is_waiting = false;
+        } else if self.laziness != Laziness::Growing {
             let depths = graph.incoming(node).iter().map(|edge| self.nodes[(edge.from - first) as usize].depth);
             let counts = self.laziness == Laziness::All || graph.nodes[node as usize].passes > 0;
             (lazy.is_waiting, lazy.depth) = (added > 0, depths.max().unwrap_or(0) + u32::from(counts));
