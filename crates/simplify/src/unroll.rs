@@ -13,12 +13,13 @@ use crate::trip_count::{CountedLoop, counted};
 
 /// The most instructions that a loop may have once it is fully unrolled.
 const FULL: u64 = 300;
-/// The same if that can free an alloca, and if the source asks for it.
+/// The same if that puts loads side by side, if it can free an alloca, and if the source asks for it.
+const FULL_FOR_LOADS: u64 = 600;
 const FULL_FOR_ALLOCA: u64 = 3000;
 const FULL_ON_REQUEST: u64 = 16_000;
 /// The same for a loop that stays, and its largest factor.
-const PARTIAL: u64 = 192;
-const FACTOR: u64 = 8;
+const PARTIAL: u64 = 400;
+const FACTOR: u64 = 16;
 /// No function is unrolled past this many instructions.
 const FUNCTION_SIZE: usize = 1 << 18;
 
@@ -71,6 +72,7 @@ impl Unroller {
             let limit = match contents.hint {
                 LoopHint::Unroll => FULL_ON_REQUEST,
                 _ if contents.indexes_alloca => FULL_FOR_ALLOCA,
+                _ if contents.has_loads => FULL_FOR_LOADS,
                 _ => FULL,
             };
             // The test and its branch go.

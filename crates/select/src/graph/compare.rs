@@ -124,6 +124,7 @@ impl Builder<'_> {
             {
                 phi
             }
+            _ if let Some(extreme) = self.extreme_chosen(condition, [yes, no]) => self.binary(extreme, yes, no),
             (first, second)
                 if (first.op, second.op) == (Op::Const, Op::Const)
                     && let Some(moved) = self.moved_bit(condition, [first.imm, second.imm]) =>
@@ -131,6 +132,18 @@ impl Builder<'_> {
                 moved
             }
             _ => self.intern(Op::Select, 1, Flags::empty(), &[condition, yes, no], 0),
+        }
+    }
+
+    /// The minimum or maximum that a choice between the operands of its own comparison is.
+    fn extreme_chosen(&self, condition: Ref, choices: [Ref; 2]) -> Option<Binary> {
+        let (Op::Compare(predicate), [a, b, _]) = (self[condition].op, self[condition].args) else { return None };
+        match if choices == [a, b] { predicate } else { (choices == [b, a]).then(|| predicate.swapped())? } {
+            Slt | Sle => Some(Binary::SMin),
+            Sgt | Sge => Some(Binary::SMax),
+            Ult | Ule => Some(Binary::UMin),
+            Ugt | Uge => Some(Binary::UMax),
+            Eq | Ne => None,
         }
     }
 

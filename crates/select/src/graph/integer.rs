@@ -81,6 +81,11 @@ impl Builder<'_> {
                 let condition = (bits == other_bits).then(|| self.logic(op, first, second))?;
                 self.select_between(condition, bits, 0)
             }
+            Mul => {
+                let by_flag = |[flag, value]: [Ref; 2]| Some((self.as_flag(flag).filter(|flag| flag.1 == 1)?.0, value));
+                let ((condition, value), zero) = (by_flag([a, b]).or_else(|| by_flag([b, a]))?, self.constant(0));
+                self.select(condition, value, zero)
+            }
             AShr if self.known(a).is_not_negative() => self.binary(LShr, a, b),
             Shl | LShr | AShr => {
                 let count = self.demanded(b, 31);
