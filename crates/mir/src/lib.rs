@@ -23,7 +23,7 @@
 //! | `p_tuple` | `defs[0]` is its list of operands, end to end; each as for `p_copy`, or undefined |
 //! | `p_address` | the scalar pair `defs[0]` is the address of symbol `control`, plus `imm`; it clobbers SCC |
 //! | `p_call` | performs `Function::calls[imm]`; it clobbers SCC |
-//! | `p_sched_barrier` | only the instruction classes in the mask `imm` may be scheduled across it |
+//! | `p_sched_barrier` | only the instruction classes in the mask `imm` may be scheduled across it; with a count in its high half, that many of them go next |
 //! | `p_wait` | waits until the kinds of memory operation in `imm` (see `wait`) have completed |
 
 mod function;

@@ -9,6 +9,7 @@ use wavefold_isa::{Encoding, Flags, Inst, Kind, Op, Operand, Select, Target, Tra
 use wavefold_mir::{Block, Exit, Function, wait};
 
 use super::facts::Facts;
+use super::groups::group_of;
 use super::memory::{Access, MemoryOrder};
 use crate::constraints::Constraints;
 use crate::liveness::Liveness;
@@ -87,6 +88,7 @@ pub struct Region {
     pub has_fixed_tail: bool,
     /// Some node is slow, or must wait for another.
     pub has_latency: bool,
+    pub has_groups: bool,
 }
 
 #[derive(Default)]
@@ -183,9 +185,19 @@ impl Graph {
         for (phi, source) in copies.clone() {
             self.replaces[source.value as usize] = function.phis[phi as usize].def.value;
         }
-        let mut builder =
-            Builder { graph: self, function, target, facts, first_node, node: 0, barrier: 0, m0_writer: 0 };
+        let mut builder = Builder {
+            graph: self,
+            function,
+            target,
+            facts,
+            first_node,
+            node: 0,
+            barrier: 0,
+            m0_writer: 0,
+            has_groups: false,
+        };
         builder.block(block);
+        let has_groups = builder.has_groups;
         let end = self.nodes.len() as u32;
         self.begin_node(block.insts.end);
         let results = function.results.iter().filter(|_| block.exit == Exit::Return).map(|pinned| pinned.value);
@@ -205,7 +217,7 @@ impl Graph {
         }
         let has_latency = self.edges[first_edge..].iter().any(|edge| edge.latency > 1)
             || self.nodes[first_node as usize..].iter().any(|node| node.is_slow);
-        Region { nodes: first_node..end, pressure, has_fixed_tail, has_latency }
+        Region { nodes: first_node..end, pressure, has_fixed_tail, has_latency, has_groups }
     }
 
     /// Finds where SCC is live, and returns whether it is at the end. A wave block becomes a single node.
@@ -262,6 +274,7 @@ struct Builder<'a> {
     /// The latest node that nothing may cross.
     barrier: u32,
     m0_writer: u32,
+    has_groups: bool,
 }
 
 impl Builder<'_> {
@@ -376,6 +389,10 @@ impl Builder<'_> {
     /// Adds the edges that no virtual register stands for.
     #[inline(never)]
     fn order(&mut self, inst: &Inst) {
+        if group_of(inst).is_some() {
+            self.has_groups = true;
+            return;
+        }
         let (info, graph, node) = (inst.op.info(), &mut *self.graph, self.node);
         if info.has(Traits::WRITES_M0) || is_m0(&inst.defs[0]) {
             graph.follow(std::mem::replace(&mut self.m0_writer, node), node, 0);

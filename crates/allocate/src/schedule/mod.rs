@@ -2,13 +2,16 @@
 //!
 //! Each block first gets a *baseline*: the source's order, or a lazier one if that needs fewer registers. The highest
 //! pressure among the baselines decides the function's occupancy. The registers that this occupancy leaves are then
-//! spent on hiding latency.
+//! spent on hiding latency. A block with scheduling groups gets the order that they ask for instead.
 
 mod facts;
 mod graph;
+mod groups;
 mod latency;
 mod memory;
 mod pressure;
+
+use std::ops::Range;
 
 use facts::Facts;
 use graph::{Graph, Region};
@@ -41,7 +44,8 @@ impl Scheduler {
         liveness: &Liveness,
         ample: [u32; 2],
     ) -> [u32; 2] {
-        let facts = Facts::reuse(&mut self.facts, target);
+        let mut kept = self.facts.take();
+        let facts = Facts::reuse(&mut kept, target);
         self.graph.begin(function);
         self.regions.clear();
         self.baseline.clear();
@@ -54,6 +58,12 @@ impl Scheduler {
             let nodes = region.nodes.start as usize..region.nodes.end as usize;
             let mut most = peak(&region, self.graph.nodes[nodes.clone()].iter().map(|node| node.growth));
             self.baseline.extend(region.nodes.clone());
+            if region.has_groups {
+                let members = groups::members(&self.graph, &region, &function.insts);
+                self.sinker.follow(&mut self.graph, &region, &members);
+                most = self.sinker.peak(&region);
+                self.adopt(nodes.clone());
+            }
             for laziness in [Laziness::Growing, Laziness::Layered, Laziness::All, Laziness::None] {
                 // The more drastic orders are for blocks that hold back the vector registers by their own doing.
                 let is_peak = most[1] > ample[1].max(highest[1]).max(region.pressure[1] + 16);
@@ -63,21 +73,20 @@ impl Scheduler {
                     Laziness::All => is_peak,
                     Laziness::None => is_peak && most[1] > region.pressure[1] + 64,
                 };
-                if !is_wanted {
+                if !is_wanted || region.has_groups {
                     continue;
                 }
                 self.sinker.run(&mut self.graph, &region, laziness);
-                let lazy = peak(&region, self.sinker.order.iter().map(|&(_, growth)| growth));
+                let lazy = self.sinker.peak(&region);
                 if excess(lazy) + u32::from(laziness != Laziness::Growing) <= excess(most) {
-                    for (place, &(node, growth)) in self.baseline[nodes.clone()].iter_mut().zip(&self.sinker.order) {
-                        (*place, self.graph.nodes[node as usize].growth) = (node, growth);
-                    }
+                    self.adopt(nodes.clone());
                     most = lazy;
                 }
             }
             highest = [0, 1].map(|bank| highest[bank].max(most[bank]));
             self.regions.push(region);
         }
+        self.facts = kept;
         self.source = std::mem::replace(&mut function.insts, std::mem::take(&mut function.spare));
         highest
     }
@@ -86,6 +95,13 @@ impl Scheduler {
     pub fn finish(&mut self, function: &mut Function) {
         self.source.clear();
         function.spare = std::mem::take(&mut self.source);
+    }
+
+    /// Makes the sinker's order the baseline of `nodes`.
+    fn adopt(&mut self, nodes: Range<usize>) {
+        for (place, &(node, growth)) in self.baseline[nodes].iter_mut().zip(&self.sinker.order) {
+            (*place, self.graph.nodes[node as usize].growth) = (node, growth);
+        }
     }
 
     /// Gives the analysed function its instructions, in an order that stays within `budget` where the baseline does.
@@ -99,7 +115,7 @@ impl Scheduler {
         for (region, block) in self.regions.iter().zip(blocks) {
             let baseline = &self.baseline[region.nodes.start as usize..region.nodes.end as usize];
             let mut duration = Duration { total: baseline.len() as u64, starved: 0 };
-            if region.has_latency && baseline.len() > 2 {
+            if region.has_latency && !region.has_groups && baseline.len() > 2 {
                 duration = self.list.run(&self.graph, region, baseline, budget, &mut emit);
             } else {
                 baseline.iter().for_each(|&node| emit(node));

@@ -62,16 +62,37 @@ pub struct Sinker {
 }
 
 impl Sinker {
+    pub fn peak(&self, region: &Region) -> [u32; 2] {
+        peak(region, self.order.iter().map(|&(_, growth)| growth))
+    }
+
+    fn begin(&mut self, region: &Region, laziness: Laziness) {
+        self.laziness = laziness;
+        let unweighed = Lazy { share: WHOLE as u16, is_waiting: false, defines: [0; 2], depth: 0, unplaced: 0 };
+        refill(&mut self.nodes, region.nodes.len(), unweighed);
+        self.lazy_order.clear();
+    }
+
+    /// Places `leaders` in turn, each after what it depends on, and then the rest.
+    pub fn follow(&mut self, graph: &mut Graph, region: &Region, leaders: &[u32]) {
+        self.begin(region, Laziness::None);
+        let first = region.nodes.start;
+        for node in region.nodes.clone() {
+            self.weigh(graph, first, node);
+            self.nodes[(node - first) as usize].is_waiting = true;
+        }
+        for node in leaders.iter().copied().chain(region.nodes.clone()) {
+            if self.nodes[(node - first) as usize].is_waiting {
+                self.place(graph, first, node);
+            }
+        }
+        self.hasten(graph, first, first);
+    }
+
     /// `region` must be the graph's latest.
     pub fn run(&mut self, graph: &mut Graph, region: &Region, laziness: Laziness) {
-        self.laziness = laziness;
+        self.begin(region, laziness);
         let first = region.nodes.start;
-        refill(
-            &mut self.nodes,
-            region.nodes.len(),
-            Lazy { share: WHOLE as u16, is_waiting: false, defines: [0; 2], depth: 0, unplaced: 0 },
-        );
-        self.lazy_order.clear();
         let movable = first..region.nodes.end - u32::from(region.has_fixed_tail);
         for node in movable.clone() {
             if !self.weigh(graph, first, node) {
@@ -102,7 +123,7 @@ impl Sinker {
         self.hasten(graph, first, movable.end);
     }
 
-    /// Finds each node's growth, and on the way runs those that free vector registers as soon as they can run.
+    /// Finds each node's growth, and on the way runs those before `end` that free vector registers as soon as it can.
     fn hasten(&mut self, graph: &mut Graph, first: u32, end: u32) {
         let Self { nodes, stack, order, lazy_order, .. } = self;
         order.clear();

@@ -51,6 +51,8 @@ pub enum Amdgcn {
     WaitCounters,
     /// Nothing may be scheduled across it, but for the classes in its argument.
     ScheduleBarrier,
+    /// So many instructions of some classes are to come next.
+    ScheduleGroup,
     /// A hint that can be dropped.
     Hint,
     Trap(i32),
@@ -193,7 +195,12 @@ impl Legaliser<'_> {
                 self.special(template(op), &[(Slot::M0, self.get(Value(args[0])))], Outcome::VectorEffect(1))?
             }
             WaitCounters => return self.effect(template(s_waitcnt).with_imm(first()? & 0xffff), &[]),
-            ScheduleBarrier => return self.effect(template(p_sched_barrier).with_imm(first()?), &[]),
+            ScheduleBarrier => return self.effect(template(p_sched_barrier).with_imm(first()? & 0xffff), &[]),
+            ScheduleGroup => {
+                let size = self.immediate(args[1])?.min(0x7fff) as i32;
+                let marker = template(p_sched_barrier).with_imm(first()? & 0xffff | size << 16);
+                return if size == 0 { Ok(()) } else { self.effect(marker, &[]) };
+            }
             Hint => return Ok(()),
             Trap(code) => return self.trap(code),
             SetRegister => return self.set_register(first()?, self.get(Value(args[1]))),

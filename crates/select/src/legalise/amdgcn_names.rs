@@ -76,7 +76,7 @@ pub static ROWS: &[Row] = &[
     row("s.memrealtime", "q:", ReadState(s_memrealtime)),
     row("wave.barrier", "v:", ScheduleBarrier),
     row("sched.barrier", "v:w", ScheduleBarrier),
-    row("sched.group.barrier", "v:www", Hint),
+    row("sched.group.barrier", "v:www", ScheduleGroup),
     row("unreachable", "v:", Hint),
     row("iglp.opt", "v:w", Hint),
     row("wave.id", "w:", WaveId),
