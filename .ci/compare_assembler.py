@@ -21,6 +21,7 @@ from elftools.elf.elffile import ELFFile
 
 TRIPLE = "amdgcn-amd-amdhsa"
 SECTIONS = [".text", ".rodata", ".data", ".bss", ".note", ".got"]
+MERGEABLE = re.compile(r'\.rodata(\S*),"aMS?",@progbits,\d+')
 RUNS = 15
 
 
@@ -85,7 +86,7 @@ def differences(source: Path, options: argparse.Namespace) -> list[str]:
             found = compare("the disassembly", assembled(disassembly), theirs)
             if ours != theirs:
                 unmerged = Path(name, "unmerged.s")
-                text, merged = re.subn(r'"aMS?",@progbits,\d+', '"a",@progbits', assembly.read_text())
+                text, merged = MERGEABLE.subn(r'.rodata.unmerged\1,"a",@progbits', assembly.read_text())
                 unmerged.write_text(text)
                 call(*llvm_mc(unmerged, source.stem, relocatable))
                 by_llvm_mc = contents(link(relocatable, linked))

@@ -78,7 +78,7 @@ fn finished_code_has_no_faults() {
         for _ in 0..200 {
             let text = program(&mut rng, &target);
             let code = common::finish_and_check(&target, &text);
-            assert_eq!(reused.run(&common::function(&text), &target).unwrap().bytes, code, "{text}");
+            assert_eq!(reused.run(&mut common::function(&text), &target).unwrap().bytes, code, "{text}");
         }
     }
 }

@@ -229,7 +229,7 @@ impl Printer<'_> {
             },
             Kind::Const | Kind::ConstHigh | Kind::Literal | Kind::Inline => return self.constant(operand, ty, slot),
         };
-        self.out.extend(prefix.chars());
+        self.text(prefix);
         match operand.dwords {
             0 | 1 => self.decimal(first),
             dwords => {
