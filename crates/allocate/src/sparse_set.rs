@@ -55,8 +55,16 @@ impl Sets {
     }
 
     fn merge(&mut self, a: Set, b: Set) -> Set {
+        if let &[Word { index, bits }] = self.words(b)
+            && bits & !self.word(a, index) == 0
+        {
+            return a;
+        }
         let start = self.words.len();
-        let (mut left, mut right) = (a.start as usize, b.start as usize);
+        // The sets of neighbouring blocks mostly differ in their last word.
+        let common = self.words(a).iter().zip(self.words(b)).take_while(|(x, y)| x == y).count();
+        let (mut left, mut right) = (a.start as usize + common, b.start as usize + common);
+        self.words.extend_from_within(a.start as usize..left);
         // Whether each has a member that the other lacks.
         let (mut a_adds, mut b_adds) = (false, false);
         while left < a.end as usize && right < b.end as usize {
@@ -106,14 +114,18 @@ impl Sets {
 
     #[inline]
     pub fn contains(&self, set: Set, member: u32) -> bool {
+        self.word(set, member / 64) >> (member % 64) & 1 != 0
+    }
+
+    #[inline]
+    fn word(&self, set: Set, index: u32) -> u64 {
         let words = self.words(set);
         // Most sets have no empty word before their last.
-        let guess = words.first().map_or(0, |first| (member / 64).wrapping_sub(first.index) as usize);
-        let found = match words.get(guess) {
-            Some(word) if word.index == member / 64 => Ok(guess),
-            _ => words.binary_search_by_key(&(member / 64), |word| word.index),
-        };
-        found.is_ok_and(|at| words[at].bits >> (member % 64) & 1 != 0)
+        let guess = words.first().map_or(0, |first| index.wrapping_sub(first.index) as usize);
+        match words.get(guess) {
+            Some(word) if word.index == index => word.bits,
+            _ => words.binary_search_by_key(&index, |word| word.index).map_or(0, |at| words[at].bits),
+        }
     }
 
     pub fn count(&self, set: Set) -> u32 {

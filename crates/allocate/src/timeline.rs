@@ -22,6 +22,9 @@ struct Group {
 pub struct Timeline {
     points: Vec<RegisterSet>,
     groups: Vec<Group>,
+    /// What is taken `somewhere` in each group of groups. Many long stretches that find no room would else take
+    /// quadratic time.
+    sections: Vec<RegisterSet>,
 }
 
 /// The points of `stretch` before its first whole group, its whole groups, and the points after them.
@@ -39,6 +42,7 @@ impl Timeline {
     pub fn reset(&mut self, points: u32) {
         refill(&mut self.points, points as usize, RegisterSet::EMPTY);
         refill(&mut self.groups, (points as usize).div_ceil(GROUP), Group::default());
+        refill(&mut self.sections, self.groups.len().div_ceil(GROUP), RegisterSet::EMPTY);
     }
 
     /// The registers that are taken at any point of `stretch`, which is not empty.
@@ -50,7 +54,12 @@ impl Timeline {
         let [before, whole, after] = split(&stretch);
         self.points[before].iter().for_each(|&point| taken |= point);
         if !whole.is_empty() {
-            self.groups[whole].iter().for_each(|group| taken |= group.somewhere);
+            let [first, sections, last] = split(&whole);
+            self.groups[first].iter().for_each(|group| taken |= group.somewhere);
+            if !sections.is_empty() {
+                self.sections[sections].iter().for_each(|&section| taken |= section);
+                self.groups[last].iter().for_each(|group| taken |= group.somewhere);
+            }
             self.points[after].iter().for_each(|&point| taken |= point);
         }
         taken
@@ -75,11 +84,15 @@ impl Timeline {
         }
         choices(free)
     }
+
     #[inline(always)]
     pub fn take(&mut self, stretch: Range<u32>, registers: RegisterSet) {
         let stretch = stretch.start as usize..stretch.end as usize;
         self.groups[stretch.start / GROUP].somewhere |= registers;
         self.groups[(stretch.end - 1) / GROUP].somewhere |= registers;
+        for section in stretch.start / (GROUP * GROUP)..(stretch.end - 1) / (GROUP * GROUP) + 1 {
+            self.sections[section] |= registers;
+        }
         let [before, whole, after] = split(&stretch);
         self.points[before].iter_mut().for_each(|point| *point |= registers);
         if !whole.is_empty() {
@@ -98,7 +111,7 @@ mod tests {
 
     #[test]
     fn a_register_is_taken_exactly_where_stretches_overlap() {
-        let ends = [0, 1, 7, 15, 16, 17, 31, 63, 64, 65, 128, 511, 512, 513, 600];
+        let ends = [0, 1, 7, 15, 16, 17, 31, 63, 64, 65, 128, 255, 256, 300, 511, 512, 513, 600];
         let stretches = || ends.into_iter().flat_map(|start| ends.map(|end| start..end)).filter(|s| !s.is_empty());
         let mut timeline = Timeline::default();
         for marked in stretches() {
