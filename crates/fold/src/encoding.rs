@@ -68,6 +68,10 @@ type Pattern = (Op, Encoding, u8, Flags, i32, u32, [u16; 6]);
 pub struct Encodable(RefCell<FxHashMap<Pattern, bool>>);
 
 impl Encodable {
+    pub fn forget(&mut self) {
+        self.0.get_mut().clear();
+    }
+
     fn contains(&self, target: &Target, op: Op, inst: &Inst) -> bool {
         let views =
             Slot::ALL.map(|slot| u16::from_le_bytes([inst[slot].view.select as u8, inst[slot].view.modifiers.bits()]));

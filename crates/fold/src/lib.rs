@@ -76,8 +76,10 @@ impl Folder {
     }
 
     fn run_with(&mut self, function: &mut Function, target: &Target, log: Option<Vec<Event>>) -> Option<Vec<Event>> {
-        let mut graph =
-            self.graph.take().filter(|graph| graph.target == *target).unwrap_or_else(|| Graph::new(*target));
+        let mut graph = self.graph.take().unwrap_or_else(|| Graph::new(*target));
+        if mem::replace(&mut graph.target, *target) != *target {
+            graph.encodable.forget();
+        }
         graph.log = log;
         mem::swap(&mut graph.function, function);
         graph.count_uses();

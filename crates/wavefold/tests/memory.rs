@@ -11,8 +11,11 @@ const EXAMPLES: [&str; 3] = [
     "define amdgpu_kernel void @refused() { call void @missing() ret void } declare void @missing()",
 ];
 
+/// Without those of mapped files: the system brings in code sixteen pages at a time, and as it pleases.
 fn resident_pages() -> usize {
-    std::fs::read_to_string("/proc/self/statm").unwrap().split(' ').nth(1).unwrap().parse().unwrap()
+    let sizes = std::fs::read_to_string("/proc/self/statm").unwrap();
+    let field = |index| sizes.split(' ').nth(index).unwrap().parse::<usize>().unwrap();
+    field(1) - field(2)
 }
 
 #[test]
