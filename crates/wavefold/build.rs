@@ -1,5 +1,5 @@
 //! Links the program at a fixed address on Linux. The loader then has no
-//! pointers to patch, which takes a fifth of the time of a small compile.
+//! pointers to patch, which would dirty some fifty pages before each compile.
 
 use std::env;
 
