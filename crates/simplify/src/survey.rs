@@ -1,9 +1,12 @@
 //! One quick look at a function, which tells the passes whether they have work.
 
 use wavefold_ir::graph::Loop;
-use wavefold_ir::{Flags, Function, Op, Type, space};
+use wavefold_ir::{BlockId, Flags, Function, Op, Type, space};
 
 use crate::flow::Flow;
+
+/// A header with more instructions does a loop's work, not just its test, as in a loop that is unrolled already.
+const LONGEST_TEST: usize = 24;
 
 #[derive(Default)]
 pub(crate) struct Survey {
@@ -45,7 +48,8 @@ impl Survey {
     /// and only jumps at its bottom.
     pub fn is_untidy(&self, function: &Function, flow: &Flow) -> bool {
         let is_unrotated = |(index, found): (u32, &Loop)| {
-            flow.exits_from(index, found.header).next().is_some()
+            function.block(BlockId(found.header)).len() <= LONGEST_TEST
+                && flow.exits_from(index, found.header).next().is_some()
                 && flow.latch(index).is_some_and(|latch| flow.graph.successors(latch).len() == 1)
         };
         self.has_flat_accesses

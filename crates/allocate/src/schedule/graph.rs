@@ -125,12 +125,9 @@ impl Graph {
     }
 
     #[inline(always)]
-    pub fn for_each_outgoing(&self, node: &Node, mut visit: impl FnMut(&Edge)) {
-        let mut at = node.last_outgoing;
-        while let Some(edge) = self.edges.get(at as usize) {
-            visit(edge);
-            at = edge.previous_outgoing;
-        }
+    pub fn outgoing(&self, node: u32) -> impl Iterator<Item = &Edge> + Clone {
+        let mut at = self.nodes[node as usize].last_outgoing;
+        std::iter::from_fn(move || self.edges.get(at as usize).inspect(|edge| at = edge.previous_outgoing))
     }
 
     /// The reads of a node of the latest block, and the registers.

@@ -6,7 +6,7 @@
 //! the queue only if the registers that it adds fit at every place that it jumps over. The baseline's next node
 //! therefore always fits, and there is no dead end.
 
-use super::graph::{Graph, Region};
+use super::graph::{Graph, Node, Region};
 use crate::table::{NONE, refill};
 
 /// More than any latency.
@@ -280,7 +280,10 @@ impl Simulation<'_> {
 
     #[inline(always)]
     fn try_to_jump(&mut self, node: u32, place: u32, class: usize, is_full: &mut [bool; 2]) -> bool {
-        let growth = self.graph.nodes[node as usize].most_growth;
+        let Node { growth: in_baseline, most_growth: mut growth, .. } = self.graph.nodes[node as usize];
+        if in_baseline[1] < growth[1] && self.is_last_reader(node) {
+            growth[1] = in_baseline[1];
+        }
         let skipped = self.head as usize..place as usize + 1;
         for bank in 0..2 {
             // Far loads hold their registers for long, so they leave some to the loads in between.
@@ -295,6 +298,19 @@ impl Simulation<'_> {
             raise(&mut self.profile[bank][skipped.clone()], growth[bank]);
         }
         true
+    }
+
+    /// Whether all else that reads its sources has run. Sources with many readers, such as constants, do not count.
+    fn is_last_reader(&self, node: u32) -> bool {
+        const MOST_READERS: usize = 6;
+        let has_run = |reader: u32| {
+            let place = self.entries[(reader - self.first_node) as usize].place;
+            reader == node || self.places[place as usize / 64].placed >> (place % 64) & 1 != 0
+        };
+        self.graph.incoming(node).iter().all(|edge| {
+            let mut readers = self.graph.outgoing(edge.from).map(|edge| edge.to);
+            readers.clone().nth(MOST_READERS).is_some() || readers.all(has_run)
+        })
     }
 
     /// Runs the node at `place`, and returns it.
@@ -314,7 +330,7 @@ impl Simulation<'_> {
         if info.latency > 0 {
             self.tick();
         }
-        graph.for_each_outgoing(info, |edge| {
+        graph.outgoing(node).for_each(|edge| {
             let entry = self.entry(edge.to);
             entry.ready_at = entry.ready_at.max(issued_at + edge.latency);
             entry.unplaced_predecessors -= 1;

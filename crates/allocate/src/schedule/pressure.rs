@@ -139,7 +139,7 @@ impl Sinker {
                     growth[read.bank as usize] = growth[read.bank as usize].wrapping_sub((*readers == 0).into());
                 }
                 order.push((node, growth));
-                graph.for_each_outgoing(&graph.nodes[node as usize], |edge| {
+                graph.outgoing(node).for_each(|edge| {
                     let unplaced = &mut nodes[(edge.to - first) as usize].unplaced;
                     *unplaced -= 1;
                     if *unplaced == 0 && edge.to < end && graph.nodes[edge.to as usize].most_growth[1] < 0 {
