@@ -3,7 +3,7 @@
 //! Tiled kernels make dozens of addresses from one, each with its own constant, and hold them through their loops. One
 //! register and one instruction for each use is cheaper than a slot for each.
 
-use wavefold_isa::{Encoding, Inst, Kind, Op, Operand, Select};
+use wavefold_isa::{Encoding, Inst, Kind, Op, Operand, Select, Traits, Unit};
 use wavefold_mir::Function;
 
 use crate::liveness::Liveness;
@@ -78,9 +78,14 @@ impl Recomputer {
                 recipes[value].inst = index;
             }
         }
+        // These may read lanes that do not run their block.
+        let crosses_lanes = |inst: &&Inst| {
+            inst.op.has(Traits::CROSS_LANE) || inst.encoding != Encoding::Native || inst.op.unit() == Unit::Matrix
+        };
+        let crossing = function.insts.iter().filter(crosses_lanes).flat_map(|inst| &inst.srcs);
         // Only the operands of instructions are renamed.
         let pinned = function.calls.iter().flat_map(|call| &call.arguments).chain(&function.results);
-        let others = function.phi_sources.iter().map(|source| &source.1).chain(&function.lists);
+        let others = function.phi_sources.iter().map(|source| &source.1).chain(&function.lists).chain(crossing);
         for source in others.chain(pinned.map(|pinned| &pinned.value)).filter(|source| source.is_virtual()) {
             recipes[source.value as usize].inst = NONE;
         }
