@@ -102,7 +102,10 @@ impl Expansion<'_, '_> {
     fn in_a_loop(&mut self) -> Value {
         let ty = self.writer.function[self.data()].ty;
         let word = self.word(ty);
-        let guess = self.writer.emit(edit::load(word.ty, word.pointer, word.ty.stored_bytes()));
+        // A stale guess only costs a round, so it may come through the scalar cache.
+        let is_global = self.writer.function[word.pointer].ty.detail == space::GLOBAL;
+        let flags = if is_global { Flags::UNCLOBBERED } else { Flags::empty() };
+        let guess = self.writer.emit(Inst { flags, ..edit::load(word.ty, word.pointer, word.ty.stored_bytes()) });
         let before = self.writer.continue_in_new_block();
         let body = self.writer.continue_in_new_block();
         let current = self.writer.emit(Inst::new(Op::Phi, word.ty, [0; 3]));
