@@ -44,6 +44,7 @@ impl Access {
             Unit::Lds => LDS,
             Unit::Scratch => SCRATCH,
             Unit::Global | Unit::ScalarMemory => GLOBAL,
+            Unit::Flat if inst.flags.contains(Flags::NOT_LDS) => GLOBAL,
             Unit::Buffer => GLOBAL | SCRATCH,
             _ => GLOBAL | LDS | SCRATCH,
         };

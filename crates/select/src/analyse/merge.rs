@@ -200,7 +200,9 @@ impl Analysis {
                 let (start, bytes) =
                     ((member.offset - first.offset) as u32, u32::from(graph.access(member.node).bytes));
                 let fits = start % bytes.min(4) == 0 && start <= end + gap && start + bytes <= most;
-                if !fits || is_store && (start != end || bytes == 1) {
+                // Joining bytes pays only where each store would need an address of its own.
+                let joins_bytes = is_gfx8 && access.space == Space::Global;
+                if !fits || is_store && (start != end || bytes == 1 && !joins_bytes) {
                     break;
                 }
                 end = end.max(start + bytes);

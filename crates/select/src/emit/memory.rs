@@ -221,21 +221,7 @@ impl Emitter<'_> {
                 _ => [self.vector(data_of(only)), Operand::NONE],
             },
             _ => {
-                let (mut dwords, mut rest) = (Operands::new(), members.iter());
-                while let Some(&member) = rest.next() {
-                    match rest.clone().next().filter(|_| graph.access(member).bytes == 2) {
-                        Some(&high) => {
-                            let sources = [
-                                self.dword(data_of(high)),
-                                self.dword(data_of(member)),
-                                Operand::constant(0x0504_0100),
-                            ];
-                            dwords.push(self.vector_op(v_perm_b32, 1, &sources));
-                            rest.next();
-                        }
-                        None => dwords.extend(self.parts(data_of(member))),
-                    }
-                }
+                let dwords = self.joined_data(members);
                 [self.collect(Kind::VirtualVector, &dwords), Operand::NONE]
             }
         };
@@ -246,6 +232,32 @@ impl Emitter<'_> {
         }
         self.issue(inst, access);
         Ok(())
+    }
+
+    /// The dwords that neighbouring stores write. Each is aligned, so two bytes make a word, and two words a dword.
+    fn joined_data(&mut self, members: &[Ref]) -> Operands {
+        let (graph, mut dwords) = (self.graph, Operands::new());
+        let mut low_halves = [None; 2];
+        for &member in members {
+            let (data, bytes) = (graph.args(member)[2], graph.access(member).bytes);
+            if bytes >= 4 {
+                dwords.extend(self.parts(data));
+                continue;
+            }
+            let mut piece = Some(self.dword(data));
+            for (low, selectors) in low_halves.iter_mut().zip([0x0c0c_0400, 0x0504_0100]).skip(usize::from(bytes / 2)) {
+                let Some(high) = piece.take() else { break };
+                match low.take() {
+                    Some(low) => {
+                        piece = Some(self.vector_op(v_perm_b32, 1, &[high, low, Operand::constant(selectors)]))
+                    }
+                    None => *low = Some(high),
+                }
+            }
+            dwords.extend(piece);
+        }
+        dwords.extend(low_halves[1]);
+        dwords
     }
 
     fn atomic(&mut self, node: Ref) -> Result<()> {
