@@ -178,7 +178,6 @@ pub const RULES: &[&[Rule]] = &[
     rules! { Stage::Late;
         pack_saturated: (v_perm_b32 B_CLAMPED A_CLAMPED 0x0604_0200) => (into Word1 (v_sat_pk_u8_i16 b) (v_sat_pk_u8_i16 a));
         pack_saturated: (v_perm_b32 B_CLAMPED A_CLAMPED 0x0604_0200) => (v_perm_b32 (v_sat_pk_u8_i16 b) (v_sat_pk_u8_i16 a) LOW_WORDS);
-        round_in_place: (v_lshlrev_b32 16 (v_cvt_pk_bf16_f32 a b)) => (v_cvt_pk_bf16_f32 0 a);
         mask_again: (v_bfi_b32 a 0xffff_ffff 0) => a;
     },
     words! {
