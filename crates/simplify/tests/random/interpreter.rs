@@ -127,7 +127,10 @@ impl Machine<'_> {
                 args[0][lane as usize] = args[1][0];
                 args.swap_remove(0)
             }
-            Op::Call => self.call(&self.module.functions[inst.args[0] as usize], args),
+            Op::Call => match &self.module.functions[inst.args[0] as usize] {
+                callee if callee.is_declaration() => vec![in_a_wave_of_one(&callee.name, &args)],
+                callee => self.call(callee, args),
+            },
             op if op.is_pure() => {
                 let right = args.last().unwrap();
                 let lanes = args[0]
@@ -171,5 +174,17 @@ impl Machine<'_> {
             op => panic!("`{op}` is not interpreted"),
         }
         result
+    }
+}
+
+fn in_a_wave_of_one(intrinsic: &str, args: &[Lanes]) -> u64 {
+    let first = args[0][0];
+    match intrinsic.rsplit_once('.').unwrap().0 {
+        "llvm.amdgcn.ballot" | "llvm.amdgcn.inverse.ballot" => first & 1,
+        "llvm.amdgcn.readlane" | "llvm.amdgcn.readfirstlane" => first,
+        "llvm.amdgcn.mbcnt" => args[1][0],
+        "llvm.ctpop" => first.count_ones().into(),
+        "llvm.cttz" => first.trailing_zeros().into(),
+        _ => panic!("`{intrinsic}` is not interpreted"),
     }
 }
