@@ -57,6 +57,13 @@ impl Machine<'_> {
         }
     }
 
+    fn allocate(&mut self, bytes: usize) -> u64 {
+        let frame = &mut self.memory[space::PRIVATE as usize];
+        let start = frame.len().next_multiple_of(16);
+        frame.resize(start + bytes, 0xcc);
+        start as u64
+    }
+
     fn call(&mut self, function: &Function, mut values: Vec<Lanes>) -> Lanes {
         values.resize(function.insts.len(), Vec::new());
         let (mut from, mut block) = (BlockId(0), BlockId(0));
@@ -128,7 +135,9 @@ impl Machine<'_> {
                 args.swap_remove(0)
             }
             Op::Call => match &self.module.functions[inst.args[0] as usize] {
-                callee if callee.is_declaration() => vec![in_a_wave_of_one(&callee.name, &args)],
+                callee if callee.name.starts_with(wavefold_ir::DYNAMIC_ALLOCA) => {
+                    vec![self.allocate(args[0][0] as usize)]
+                }
                 callee => self.call(callee, args),
             },
             op if op.is_pure() => {
@@ -146,11 +155,7 @@ impl Machine<'_> {
     fn access(&mut self, inst: &Inst, args: &[Lanes], types: &[Type]) -> Lanes {
         let mut result = Vec::new();
         match inst.op {
-            Op::Alloca => {
-                let frame = &mut self.memory[space::PRIVATE as usize];
-                result.push(frame.len().next_multiple_of(16) as u64);
-                frame.resize(result[0] as usize + inst.args[0] as usize, 0xcc);
-            }
+            Op::Alloca => result.push(self.allocate(inst.args[0] as usize)),
             Op::Load => {
                 assert!(args[0][0].is_multiple_of(inst.access().align().into()), "a load claims too much alignment");
                 for (leaf, offset) in self.leaves(inst.ty) {
@@ -174,17 +179,5 @@ impl Machine<'_> {
             op => panic!("`{op}` is not interpreted"),
         }
         result
-    }
-}
-
-fn in_a_wave_of_one(intrinsic: &str, args: &[Lanes]) -> u64 {
-    let first = args[0][0];
-    match intrinsic.rsplit_once('.').unwrap().0 {
-        "llvm.amdgcn.ballot" | "llvm.amdgcn.inverse.ballot" => first & 1,
-        "llvm.amdgcn.readlane" | "llvm.amdgcn.readfirstlane" => first,
-        "llvm.amdgcn.mbcnt" => args[1][0],
-        "llvm.ctpop" => first.count_ones().into(),
-        "llvm.cttz" => first.trailing_zeros().into(),
-        _ => panic!("`{intrinsic}` is not interpreted"),
     }
 }
