@@ -93,29 +93,28 @@ impl Recomputer {
     }
 
     fn rewrite(&mut self, function: &mut Function) {
-        let mut original = std::mem::replace(&mut function.insts, std::mem::take(&mut function.spare));
+        let mut insts = std::mem::take(&mut function.spare);
         for number in 0..function.blocks.len() {
-            let start = function.insts.len() as u32;
+            let start = insts.len() as u32;
             for index in function.blocks[number].insts.clone() {
-                let mut inst = original[index as usize];
+                let mut inst = function.insts[index as usize];
                 if inst.defs[0].is_virtual() && self.recipes[inst.defs[0].value as usize].inst == index {
                     continue;
                 }
                 for source in inst.srcs.iter_mut().filter(|source| source.kind == Kind::VirtualVector) {
                     let recipe = &mut self.recipes[source.value as usize];
-                    let Some(&maker) = original.get(recipe.inst as usize) else { continue };
+                    let Some(&maker) = function.insts.get(recipe.inst as usize) else { continue };
                     if recipe.made.0 != number as u32 {
                         let def = function.new_register(Kind::VirtualVector, 1);
-                        function.insts.push(Inst { defs: [def, Operand::NONE], ..maker });
+                        insts.push(Inst { defs: [def, Operand::NONE], ..maker });
                         recipe.made = (number as u32, def.value);
                     }
                     source.value = recipe.made.1;
                 }
-                function.insts.push(inst);
+                insts.push(inst);
             }
-            function.blocks[number].insts = start..function.insts.len() as u32;
+            function.blocks[number].insts = start..insts.len() as u32;
         }
-        original.clear();
-        function.spare = original;
+        function.replace_insts(insts);
     }
 }

@@ -221,6 +221,12 @@ impl<'a> Writer<'a> {
         self.emit(Inst::new(Op::Call, ty, args))
     }
 
+    /// The mask of the lanes that run this block.
+    pub fn active_lanes(&mut self, module: &mut Module) -> Value {
+        let all = self.function.add_constant(Type::I1, 1);
+        self.intrinsic(module, "llvm.amdgcn.ballot.i64", Type::I64, &[all])
+    }
+
     /// Makes `value`, which has been left out of its block, stand for `result`.
     pub fn replace(&mut self, value: Value, result: Value) {
         if self.function[value].ty == Type::VOID {

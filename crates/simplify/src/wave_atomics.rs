@@ -20,8 +20,7 @@ pub(crate) fn run(function: &mut Function, module: &mut Module, is_native: IsNat
     };
     edit::expand_where(function, is_wanted, |writer, value| {
         let inst = writer.function[value];
-        let all = writer.function.add_constant(Type::I1, 1);
-        let lanes = writer.intrinsic(module, "llvm.amdgcn.ballot.i64", Type::I64, &[all]);
+        let lanes = writer.active_lanes(module);
         let result = Update { writer, module, inst, op: AtomicOp::from_byte(inst.detail), lanes }.elect();
         writer.replace(value, result);
     });

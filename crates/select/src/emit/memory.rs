@@ -9,7 +9,7 @@ use super::Emitter;
 use super::memory_opcodes::{self as opcodes, Path};
 use super::operands::Operands;
 use crate::analyse::{Class, Group};
-use crate::graph::{Access, Atomic, Binary, Object, Op, Ref, Space};
+use crate::graph::{Access, Atomic, Binary, LOW_HALVES, Object, Op, Ref, Space};
 
 /// Whether a uniform load may go through the scalar cache, which vector stores do not update.
 pub fn is_scalar_load(access: &Access) -> bool {
@@ -245,7 +245,7 @@ impl Emitter<'_> {
                 continue;
             }
             let mut piece = Some(self.dword(data));
-            for (low, selectors) in low_halves.iter_mut().zip([0x0c0c_0400, 0x0504_0100]).skip(usize::from(bytes / 2)) {
+            for (low, selectors) in low_halves.iter_mut().zip([0x0c0c_0400, LOW_HALVES]).skip(usize::from(bytes / 2)) {
                 let Some(high) = piece.take() else { break };
                 match low.take() {
                     Some(low) => {

@@ -12,18 +12,14 @@ enum Step {
 }
 
 impl Call<'_, '_> {
-    fn active_lanes(&mut self) -> Value {
-        let all = self.writer.function.add_constant(Type::I1, 1);
-        self.intrinsic("llvm.amdgcn.ballot.i64", Type::I64, &[all])
-    }
-
     pub(super) fn read_register(&mut self) -> Option<Value> {
         let shift = match (self.word(*self.arguments.first()?)?, self.inst.ty) {
             ("exec", Type::I64) | ("exec_lo", Type::I32) => 0,
             ("exec_hi", Type::I32) => 32,
             _ => return None,
         };
-        let (lanes, shift) = (self.active_lanes(), self.writer.function.add_constant(Type::I64, shift));
+        let (lanes, shift) =
+            (self.writer.active_lanes(self.module), self.writer.function.add_constant(Type::I64, shift));
         Some(self.writer.field(lanes, shift, self.inst.ty))
     }
 
@@ -50,7 +46,7 @@ impl Call<'_, '_> {
             ("fmax", _, true) => (ones, Step::Intrinsic("llvm.maxnum")),
             _ => return None,
         };
-        let first = [self.writer.function.add_constant(ty, identity), self.active_lanes()];
+        let first = [self.writer.function.add_constant(ty, identity), self.writer.active_lanes(self.module)];
         let module = &mut *self.module;
         let [result, _] = self.writer.repeat(first, |writer, [so_far, lanes]| {
             let (is_not_zero, none) =
